@@ -41,6 +41,14 @@ def _expect(typing_context: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), generate
 
 
+def _optimise_for_size(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.add("optsize")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 def _call(typing_context: Any, address: Any, argument: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
@@ -81,6 +89,9 @@ It costs less than half of what a ctypes callback does.
 
 rarely = cast(Callable[[Any], bool], intrinsic(_expect))
 """The condition itself, with a hint to keep it a branch and its consequences out of the way."""
+
+loops_are_short = cast(Callable[[], None], intrinsic(_optimise_for_size))
+"""Keep this function's loops rolled. To unroll one of a few turns costs more than the turns."""
 
 call_address = cast(Callable[[int, int], int], intrinsic(_call))
 """Call the C function at an address. A kernel that does so can still be kept on disk."""

@@ -1,16 +1,18 @@
 """Solving V = r + γ P V for a sparse P, by whichever method suits its shape."""
 
 import heapq
-from collections.abc import Callable
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rlcli.arrays import Array
+from rlcli.engine.components import LARGEST
+from rlcli.engine.sweeps import SWEPT, Chain, settle
 from rlcli.envs.table import hops
 from rlcli.errors import InputError
 
+_SWEEPS = 300
 _NARROW = 2_000
 _ROUNDS, _ITERATIONS = 6, 500
 _LONGEST = 1e9
@@ -32,10 +34,10 @@ def _is_narrow(moves: Any) -> bool:
     return bool(np.unique(distance, return_counts=True)[1].max() <= _NARROW)
 
 
-def _iterate(system: Any, reward: Array, guess: Array) -> Array | None:
+def _iterate(system: Any, reward: Array) -> Array | None:
     from scipy.sparse.linalg import bicgstab
 
-    values = guess
+    values = reward
     for _ in range(_ROUNDS):
         residual = reward - system @ values
         if (size := np.abs(residual).max()) <= 1e-14 * np.abs(values).max():
@@ -46,24 +48,45 @@ def _iterate(system: Any, reward: Array, guess: Array) -> Array | None:
     return None
 
 
-def linear_solver(moves: Any, gamma: float) -> Callable[[Array, Array], Array]:
-    """A well-mixed problem would fill a factorisation in, but it is quick to iterate on."""
-    from scipy import sparse
-    from scipy.sparse.linalg import splu
+class LinearSolver:
+    """Sweeps are tried first. A well-mixed problem that they fail on is still quick to iterate on,
+    and would fill a factorisation in. Any other is factorised."""
 
-    system = (sparse.identity(moves.shape[0]) - gamma * moves).tocsr()
-    is_well_mixed = moves.shape[0] > _NARROW and not _is_narrow(moves)
-    factors = cache(lambda: splu(system.tocsc()))
+    def __init__(self, moves: Any, gamma: float) -> None:
+        self.moves, self.gamma = moves.tocsr(), gamma
+        self.tries_sweeps = moves.shape[0] > LARGEST
 
-    def solve(reward: Array, guess: Array) -> Array:
-        if is_well_mixed and (values := _iterate(system, reward, guess)) is not None:
+    @cached_property
+    def _system(self) -> Any:
+        from scipy import sparse
+
+        return (sparse.identity(self.moves.shape[0]) - self.gamma * self.moves).tocsr()
+
+    @cached_property
+    def _is_well_mixed(self) -> bool:
+        return self.moves.shape[0] > _NARROW and not _is_narrow(self.moves)
+
+    @cached_property
+    def _factors(self) -> Any:
+        from scipy.sparse.linalg import splu
+
+        return splu(self._system.tocsc())
+
+    def __call__(self, reward: Array) -> Array:
+        moves, swept = self.moves, np.zeros(len(reward), SWEPT)
+        if self.tries_sweeps:
+            swept["probe"] = reward != 0
+            first, target = moves.indptr.astype(np.uint32), moves.indices.astype(np.uint32)
+            chain = Chain(first, target, self.gamma * moves.data, np.array(reward, float))
+            self.tries_sweeps = settle(chain, swept, _SWEEPS) and np.isfinite(swept["value"]).all()
+            if self.tries_sweeps:
+                return swept["value"].copy()
+        if self._is_well_mixed and (values := _iterate(self._system, reward)) is not None:
             return values
         try:
-            return np.asarray(factors().solve(reward))
+            return np.asarray(self._factors.solve(reward))
         except RuntimeError:  # Rounding has made it singular.
             return np.full(len(reward), np.nan)
-
-    return solve
 
 
 def _eliminate(moves: Any, leaving: Array, reward: Array, transposed: bool) -> Array:
@@ -116,16 +139,15 @@ def _eliminate(moves: Any, leaving: Array, reward: Array, transposed: bool) -> A
 
 
 def solve_linear(
-    moves: Any, states: Array, gamma: float, reward: Array, guess: Array, transposed: bool = False
+    moves: Any, states: Array, gamma: float, reward: Array, transposed: bool = False
 ) -> Array:
     """The values of `states`, where any other is worth 0. `transposed` gives visits from starts."""
     among = moves[states][:, states]
-    solve = linear_solver(among.T if transposed else among, gamma)
+    solve = LinearSolver(among.T if transposed else among, gamma)
     if (1 - gamma) * _LONGEST < 1:
-        each_step = np.ones(len(states))
-        lengths = solve(each_step, each_step)
+        lengths = solve(np.ones(len(states)))
         if not ((lengths > 0) & (lengths < _LONGEST)).all():
             outside = np.isin(np.arange(moves.shape[0]), states, invert=True)
             leaving = 1 - gamma + gamma * (moves[states] @ outside)
             return _eliminate(gamma * among, leaving, reward, transposed)
-    return solve(reward, guess)
+    return solve(reward)

@@ -6,7 +6,8 @@ for all policies. Nor is the tolerance, where all values are smaller than it.
 
 import numpy as np
 
-from rlcli.algorithms.planning import evaluation, solver
+from rlcli.algorithms.planning import evaluation
+from rlcli.algorithms.planning.modified_policy_iteration import ROUNDING
 from rlcli.arrays import Array
 from rlcli.grading.problem import Problem
 
@@ -41,7 +42,7 @@ def hidden_failure(problem: Problem, policy: Array, lost: float) -> str | None:
     """Why a policy is bad although the value `lost` is a small number, or None."""
     table, best = problem.table, problem.optimal_policy()
     stake = _start_value(problem, best, table.expect(np.abs(table.reward)))
-    if lost <= solver.ROUNDING * stake:
+    if lost <= ROUNDING * stake:
         return None
     if 0 < stake <= SMALL_STAKE and lost > LARGEST_SHARE_LOST * stake:
         return (

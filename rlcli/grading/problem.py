@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rlcli.algorithms.planning import evaluation, solver
+from rlcli.algorithms.planning.modified_policy_iteration import ROUNDING
 from rlcli.algorithms.policies import average_under, deterministic_policy
 from rlcli.arrays import Array
 from rlcli.envs.environment import Environment
@@ -157,7 +158,7 @@ class Problem:
             for pay in (table.mean_reward, -table.mean_reward)
         )
         unit = min(1.0, np.abs(table.reward).max())
-        return bool(most + most_lost <= 1e-9 * unit + solver.ROUNDING * abs(most))
+        return bool(most + most_lost <= 1e-9 * unit + ROUNDING * abs(most))
 
     @cached_property
     def time_limit_notes(self) -> tuple[str, ...]:

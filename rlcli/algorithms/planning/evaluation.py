@@ -1,22 +1,25 @@
 """Exact values of a policy on a table (Sutton & Barto 4.1).
 
 Policies here are (observations, width) arrays of probabilities. Values are per table state, and
-NaN where none exists.
+NaN where none exists. Where a function takes `policies`, it gives a row or a number for each.
 """
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rlcli.arrays import Array
-from rlcli.engine.compiling import inlined, kernel
+from rlcli.engine.backups import OUTCOMES_PER_CALL, Model, back_up_pairs, backup, model_of
+from rlcli.engine.compiling import kernel
+from rlcli.engine.components import later_states_first, solve_by_components
 from rlcli.engine.linear import TooLongError, solve_linear
+from rlcli.engine.look_ahead import look_ahead
 from rlcli.envs.table import END, Table, hops
+from rlcli.waits import waiting
 
-_SWEEPS_BEFORE_SOLVING = 48
-OUTCOMES_PER_CALL = 50_000_000
+_STEPS_BEFORE_SOLVING = 48
 
 
 class NoValueError(ValueError):
@@ -27,43 +30,17 @@ class NoValueError(ValueError):
         self.state, self.reason = state, reason
 
 
-class Model(NamedTuple):
-    offsets: Array
-    probability: Array
-    next_state: Array
-    reward: Array  # expected, per pair
-    width: int
-
-
-def model_of(table: Table, reward: Array | None = None) -> Model:
-    per_pair = (table.mean_reward if reward is None else reward).ravel()
-    return Model(table.offsets, table.probability, table.next_state, per_pair, table.width)
-
-
-@inlined
-def backup(model: Model, pair: int, gamma: float, values: Array) -> float:
-    """`values` ends with a 0, which is what the index END reads."""
-    expected = 0.0
-    for outcome in range(model.offsets[pair], model.offsets[pair + 1]):
-        expected += model.probability[outcome] * values[model.next_state[outcome]]
-    return float(model.reward[pair] + gamma * expected)
-
-
 @kernel
-def _sweep(
-    model: Model, taken: Array, best: bool, gamma: float, values: Array, spare: Array, sweeps: int
+def _look_ahead_by_best_action(
+    model: Model, choices: Array, values: Array, spare: Array, steps: int
 ) -> bool:
-    """Look `sweeps` steps further ahead, by the mean or the `best` of the pairs `taken`."""
-    for _ in range(sweeps):
-        for state in range(len(values) - 1):
-            value = -np.inf if best else 0.0
-            for pair in range(state * model.width, (state + 1) * model.width):
-                if taken[pair] > 0.0:
-                    action_value = backup(model, pair, gamma, values)
-                    value = max(value, action_value) if best else value + taken[pair] * action_value
-            spare[state] = value
+    for _ in range(steps):
+        for state in range(len(choices)):
+            spare[state] = -np.inf
+            for pair in range(state * model.width, state * model.width + choices[state]):
+                spare[state] = max(spare[state], backup(model, pair, 1.0, values))
         settled = True
-        for state in range(len(values) - 1):
+        for state in range(len(choices)):
             settled &= spare[state] == values[state]
             values[state] = spare[state]
         if settled:
@@ -71,15 +48,15 @@ def _sweep(
     return False
 
 
-def _look_ahead(
-    model: Model, taken: Array, gamma: float, steps: int, best: bool = False
-) -> tuple[Array, bool]:
-    """The values of the first `steps` steps, and whether more steps would change nothing."""
-    values, spare, settled = np.zeros(len(taken) + 1), np.zeros(len(taken)), False
-    at_once = max(1, OUTCOMES_PER_CALL // len(model.probability))
-    while steps > 0 and not settled:
-        settled = _sweep(model, taken.ravel(), best, gamma, values, spare, min(steps, at_once))
-        steps -= at_once
+def _best_within(table: Table, steps: int, reward: Array | None) -> tuple[Array, bool]:
+    """The best values of so many `steps`, and whether more would change nothing."""
+    values, spare, settled = np.zeros(table.states + 1), np.zeros(table.states), False
+    model, per_call = model_of(table, reward), max(1, OUTCOMES_PER_CALL // len(table.probability))
+    with waiting("Solving", steps, "steps") as wait:
+        while wait.done < steps and not settled:
+            count = min(per_call, steps - wait.done)
+            settled = _look_ahead_by_best_action(model, table.choices, values, spare, count)
+            wait.done += count
     return values[:-1], settled
 
 
@@ -88,46 +65,66 @@ def cannot_end(moves: Any) -> Array:
     return np.isinf(hops(moves.T, np.array([moves.shape[0] - 1])))[:-1]
 
 
+def values_of_each(
+    table: Table,
+    policies: Array,
+    gamma: float,
+    reward: Array | None = None,
+    from_start: bool = False,
+) -> Array:
+    """V, with no time limit. `reward` (states, width) replaces the table's own.
+
+    With `from_start`, states that a policy never reaches may be left as NaN.
+    """
+    policies = np.ascontiguousarray(policies, float)
+    if table.acyclic:
+        return look_ahead(table, policies, gamma, reward, later_states_first(table), None)
+    sources = np.flatnonzero(table.start) if from_start else np.arange(table.states)
+    values, solved = solve_by_components(table, policies, gamma, reward, sources)
+    for number in np.flatnonzero(~solved):
+        taken, states = (
+            policies[number][table.observation],
+            np.isfinite(values[number]).nonzero()[0],
+        )
+        expected = (taken * (table.mean_reward if reward is None else reward)).sum(axis=1)
+        values[number, states] = solve_linear(table.graph(taken), states, gamma, expected[states])
+    return values
+
+
 def state_values(
     table: Table, policy: Array, gamma: float, reward: Array | None = None, from_start: bool = False
 ) -> Array:
-    """V of `policy`, with no time limit. `reward` (states, width) replaces the table's own.
-
-    With `from_start`, states that the policy never reaches may be left as NaN.
-    """
-    taken, model = policy[table.observation], model_of(table, reward)
-    values, settled = _look_ahead(model, taken, gamma, _SWEEPS_BEFORE_SOLVING)
-    if settled and (gamma < 1 or table.acyclic):
-        return values
-    moves = table.graph(taken)
-    wanted = np.ones(table.states, bool)
-    if from_start:
-        wanted = np.isfinite(hops(moves, np.flatnonzero(table.start)))[:-1]
-    if gamma == 1:
-        wanted &= np.isinf(hops(moves.T, np.flatnonzero(cannot_end(moves))))[:-1]
-    solved = np.flatnonzero(wanted)
-    if len(solved) and not settled:
-        expected = (taken * model.reward.reshape(taken.shape)).sum(axis=1)[solved]
-        values[solved] = solve_linear(moves, solved, gamma, expected, values[solved])
-    return np.where(wanted, values, np.nan)
+    """As `values_of_each`, for one policy."""
+    return np.asarray(values_of_each(table, policy[None], gamma, reward, from_start)[0])
 
 
 def action_values(table: Table, values: Array, gamma: float) -> Array:
     """(states, width): Q from V, and NaN for actions that do not exist."""
-    q = table.mean_reward + gamma * table.expect(table.after(values))
+    q = np.empty(table.allowed.shape)
+    back_up_pairs(model_of(table), gamma, np.append(values, 0.0), q.ravel())
     return np.where(table.allowed, q, np.nan)
 
 
-def at_start(table: Table, values: Array) -> float:
+def each_at_start(table: Table, values: Array) -> Array:
+    """Of `values` (..., states)."""
     starts = np.flatnonzero(table.start)
-    return float((table.start[starts] * values[starts]).sum())
+    return np.asarray((table.start[starts] * values.take(starts, axis=-1)).sum(axis=-1))
+
+
+def at_start(table: Table, values: Array) -> float:
+    return float(each_at_start(table, values))
+
+
+def policy_returns(table: Table, policies: Array) -> Array:
+    """The expected undiscounted return within the time limit. NaN if episodes may never end."""
+    if table.time_limit is None:
+        return each_at_start(table, values_of_each(table, policies, 1.0, from_start=True))
+    policies, states = np.ascontiguousarray(policies, float), np.flatnonzero(table.reachable)
+    return each_at_start(table, look_ahead(table, policies, 1.0, None, states, table.time_limit))
 
 
 def policy_return(table: Table, policy: Array) -> float:
-    """The expected undiscounted return within the time limit. NaN if episodes may never end."""
-    if table.time_limit is None:
-        return at_start(table, state_values(table, policy, 1.0, from_start=True))
-    return at_start(table, values_within_limit(table, policy))
+    return float(policy_returns(table, policy[None])[0])
 
 
 def values_within_limit(
@@ -135,14 +132,13 @@ def values_within_limit(
 ) -> Array:
     """The undiscounted V of `policy`, once `elapsed` steps of the time limit are gone."""
     assert table.time_limit is not None
-    taken = policy[table.observation]
-    return _look_ahead(model_of(table, reward), taken, 1.0, table.time_limit - elapsed)[0]
+    policies, steps = np.ascontiguousarray(policy[None], float), table.time_limit - elapsed
+    return np.asarray(look_ahead(table, policies, 1.0, reward, np.arange(table.states), steps)[0])
 
 
 def best_values_within(table: Table, steps: int, reward: Array | None = None) -> Array:
     """The most that a policy which sees the clock can expect."""
-    taken = table.allowed.astype(float)
-    return _look_ahead(model_of(table, reward), taken, 1.0, steps, best=True)[0]
+    return _best_within(table, steps, reward)[0]
 
 
 def ending_when_idle(table: Table, policy: Array) -> Table:
@@ -159,8 +155,7 @@ def weights_stay_in_range(table: Table, ratio: Array) -> bool:
         size = np.where(ratio > 0, np.abs(np.log2(ratio)), 0)[table.observation]
     if not size.any():
         return True
-    taken = table.allowed.astype(float)
-    largest, settled = _look_ahead(model_of(table, size), taken, 1.0, 300, best=True)
+    largest, settled = _best_within(table, 300, size)
     return settled and bool(largest.max() < 300)
 
 
@@ -209,7 +204,7 @@ def expected_visits(table: Table, policy: Array, gamma: float) -> Array:
     flow = gamma * table.probability * taken.ravel()[table.pair]
     source, target = table.pair // table.width, table.next_state % (table.states + 1)
     present, visits = table.start, np.zeros(table.states)
-    for _ in range(_SWEEPS_BEFORE_SOLVING):
+    for _ in range(_STEPS_BEFORE_SOLVING):
         visits += present
         present = np.bincount(target, flow * present[source], table.states + 1)[:-1]
         if not present.any():
@@ -217,9 +212,8 @@ def expected_visits(table: Table, policy: Array, gamma: float) -> Array:
     moves, reached = table.graph(taken), np.flatnonzero(table.reached(taken, table.start))
     if gamma == 1 and cannot_end(moves)[reached].any():
         return np.full(table.states, np.nan)
-    starts, guess = table.start[reached], visits[reached]
     try:
-        visits[reached] = solve_linear(moves, reached, gamma, starts, guess, transposed=True)
+        visits[reached] = solve_linear(moves, reached, gamma, table.start[reached], transposed=True)
     except TooLongError:
         return np.full(table.states, np.nan)
     return visits

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlcli.algorithms.planning.evaluation import (
-    OUTCOMES_PER_CALL,
-    Model,
     action_values,
     at_start,
-    backup,
     best_values_within,
-    model_of,
     policy_return,
 )
-from rlcli.algorithms.planning.solver import ROUNDING, Solution
+from rlcli.algorithms.planning.modified_policy_iteration import ROUNDING
+from rlcli.algorithms.planning.solver import Solution
 from rlcli.algorithms.policies import deterministic_policy
 from rlcli.arrays import Array
+from rlcli.engine.backups import OUTCOMES_PER_CALL, Model, backup, model_of
 from rlcli.engine.compiling import kernel
 from rlcli.envs.table import Table, hops
+from rlcli.waits import waiting
 
 
 @kernel
@@ -56,16 +55,16 @@ def _candidates(table: Table, steps: int) -> Iterator[Array]:
     actions, on_arrival = np.zeros((2, table.states), np.int64)
     arrival = hops(table.graph(table.allowed), np.flatnonzero(table.start))[:-1]
     left_on_arrival = np.maximum(steps - arrival, 1).astype(np.int64)
-    at_once, done = max(1, OUTCOMES_PER_CALL // len(table.probability)), 0
-    while done < steps:
-        stop = min(max(2 * done, 1), steps)
-        for first in range(done, stop, at_once):
-            until = min(first + at_once, stop)
-            _step_back(
-                model, table.choices, values, actions, left_on_arrival, on_arrival, first, until
-            )
-        done = stop
-        yield actions[: table.observations].copy()
+    per_call = max(1, OUTCOMES_PER_CALL // len(table.probability))
+    solving = model, table.choices, values, actions, left_on_arrival, on_arrival
+    with waiting("Choosing a policy", steps, "steps") as wait:
+        while wait.done < steps:
+            stop = min(max(2 * wait.done, 1), steps)
+            while wait.done < stop:
+                until = min(wait.done + per_call, stop)
+                _step_back(*solving, wait.done, until)
+                wait.done = until
+            yield actions[: table.observations].copy()
     yield on_arrival[: table.observations]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from rlcli.algorithms.planning.evaluation import cannot_end
 from rlcli.algorithms.planning.fitted_model import START, fit_table, times_tried
 from rlcli.arrays import Array
-from rlcli.engine.linear import linear_solver
+from rlcli.engine.linear import LinearSolver
 
 _WORK = 30_000_000  # probes times outcomes
 _PROBES = 32, 256
@@ -30,11 +30,11 @@ class FittedValues:
         self.untried = (self.tried == 0).astype(float)
         self.episodes = counts["count"][counts["pair"] == START].sum()
         self.moves = table.graph(policy)[:-1, :-1]
-        self._solve = linear_solver(self.moves, gamma)
+        self._solve = LinearSolver(self.moves, gamma)
 
     def _values_of(self, reward: Array) -> tuple[Array, Array]:
         paid = (self.policy * reward).sum(axis=1)
-        v = self._solve(paid, paid)
+        v = self._solve(paid)
         return v, reward + self.gamma * self.table.expect(self.table.after(v))
 
     def values(self) -> tuple[Array, Array]:
@@ -93,7 +93,7 @@ class FittedValues:
                 samples = np.fmin(steps / self._spread(per_sample), self.visits())
 
             # From the start, one solve gives each pair's expected visits, so no probes are needed.
-            reach = linear_solver(self.moves.T, self.gamma)(table.start, table.start)
+            reach = LinearSolver(self.moves.T, self.gamma)(table.start)
             occupancy = reach[:, None] * self.policy
             among_starts = table.start @ (v[:-1] - table.start @ v[:-1]) ** 2
             variance[-1] = (occupancy**2 * of_mean).sum() + among_starts / self.episodes

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.algorithms.planning.evaluation import Model, backup, cannot_end, model_of
+from rlcli.algorithms.planning.evaluation import action_values, cannot_end
 from rlcli.algorithms.policies import deterministic_policy
 from rlcli.arrays import Array
-from rlcli.engine.compiling import kernel
 from rlcli.envs.table import Table, hops
 
 # A gap may be rounding alone if it is under these shares of the state's value, and of the largest.
@@ -23,18 +22,10 @@ class Iteration(NamedTuple):
     policy: Array | None = None  # (observations, width), if it keeps one
 
 
-@kernel
-def _back_up_pairs(model: Model, gamma: float, values: Array, q: Array) -> None:
-    for pair in range(len(q)):
-        q[pair] = backup(model, pair, gamma, values)
-
-
 def best_actions(table: Table, values: Array, gamma: float) -> Array:
     """(observations, width): the actions that are greedy on `values`, with all their ties."""
     allowed = table.allowed[: table.observations]
-    q = np.zeros(allowed.shape)
-    _back_up_pairs(model_of(table), gamma, np.append(values, 0.0), q.ravel())
-    q[~allowed] = np.nan
+    q = action_values(table, values, gamma)[: table.observations]
     best = np.fmax.reduce(q, axis=1, keepdims=True)
     slack = _TIE * np.abs(best) + _NOISE * np.fmax.reduce(np.abs(values))
     tied = (q >= best - slack) | np.isnan(best)

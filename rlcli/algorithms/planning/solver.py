@@ -1,4 +1,6 @@
-"""Exact optimal values, fast: policy iteration with greedy sweeps between its evaluations.
+"""Exact optimal values, fast: modified policy iteration, until only rounding is left.
+
+Where that is slow to settle, it takes turns with solving the policy's linear equations.
 
 At γ = 1 the optimum is taken over policies that end. The search begins with one that does, and
 changes an action only for a strictly better one, so a tie never sends it walking in circles.
@@ -9,24 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from rlcli.algorithms.planning.evaluation import (
-    Model,
     NoValueError,
     action_values,
     at_start,
-    backup,
     best_values_within,
     cannot_end,
-    model_of,
     state_values,
 )
+from rlcli.algorithms.planning.modified_policy_iteration import ROUNDING, approach_optimum
 from rlcli.algorithms.policies import deterministic_policy, soften
 from rlcli.arrays import Array
-from rlcli.engine.compiling import kernel
 from rlcli.envs.table import Table, hops
+from rlcli.waits import waiting
 
-_SWEEPS = 32
-ROUNDING = 1e-12
+_FIRST_SWEEPS, _LATER_SWEEPS = 5_000, 500
 _RARE = 1e-9  # an outcome this unlikely may add less than rounding to an action's value
+_GAMMA_FOR_SWEEPS = 0.9999
 _IDLE_ROUNDS = 3  # whose gains may be rounding alone, which could swap tied actions for ever
 
 
@@ -34,24 +34,6 @@ class Solution(NamedTuple):
     values: Array  # (states,)
     action_values: Array  # (states, width)
     actions: Array  # (observations,)
-
-
-@kernel
-def _improve(
-    model: Model, choices: Array, gamma: float, epsilon: float, values: Array, actions: Array
-) -> None:
-    """Greedy sweeps in place, in both directions, which carry good news far in one call."""
-    for sweep in range(_SWEEPS):
-        for index in range(len(actions)):
-            state = len(actions) - 1 - index if sweep % 2 else index
-            first, total = state * model.width, 0.0
-            best = backup(model, first + actions[state], gamma, values)
-            for action in range(choices[state]):
-                action_value = backup(model, first + action, gamma, values)
-                total += action_value
-                if action_value > best + ROUNDING * abs(best):
-                    best, actions[state] = action_value, action
-            values[state] = best + (epsilon * (total / choices[state] - best) if epsilon else 0.0)
 
 
 def _shortest_ways_out(table: Table) -> Array:
@@ -117,14 +99,22 @@ def _require_no_hidden_gain(table: Table, values: Array, q: Array, actions: Arra
         raise NoValueError(int(hidden.argmax()), reason)
 
 
+def _has_gained(earlier: Array, values: Array) -> bool:
+    """By more than rounding. A value far from any reward is tiny, and has its own measure."""
+    size = np.abs(values) if np.nanmin(values) >= 0 else np.nanmax(np.abs(values))
+    return bool((values - earlier > ROUNDING * size).any())
+
+
+@waiting("Solving")
 def solve(table: Table, gamma: float, epsilon: float = 0.0) -> Solution:
     """The optimal values, or with `epsilon` those of the best ε-soft policy.
 
     A hidden state must share its best action with the state whose observation it shows.
     """
     may_loop, shown = gamma == 1 and not table.acyclic, table.observations
-    allowed, model = table.allowed[:shown], model_of(table)
-    valueless = np.zeros(table.states, bool)
+    allowed, valueless = table.allowed[:shown], np.zeros(table.states, bool)
+    # Values that barely move may yet be far off, if episodes can be very long.
+    trusts_sweeps = gamma <= _GAMMA_FOR_SWEEPS or table.acyclic
 
     def evaluate(actions: Array) -> Array:
         policy = soften(deterministic_policy(actions[:shown], allowed), allowed, epsilon)
@@ -133,16 +123,20 @@ def solve(table: Table, gamma: float, epsilon: float = 0.0) -> Solution:
     if may_loop and epsilon > 0:
         solve(table, gamma)  # Exploration would end an unbounded loop, and so hide it.
     actions = _shortest_ways_out(table) if may_loop else np.zeros(table.states, np.int64)
-    values, idle_rounds = evaluate(actions), 0
+    values = np.zeros(table.states) if trusts_sweeps else evaluate(actions)
+    is_exact, idle_rounds, highest = not trusts_sweeps, 0, np.full(table.states, -np.inf)
     while idle_rounds < _IDLE_ROUNDS:
-        before, swept = actions.copy(), np.append(values, 0.0)
-        _improve(model, table.choices, gamma, epsilon, swept, actions)
+        before, sweeps = actions.copy(), _LATER_SWEEPS if is_exact else _FIRST_SWEEPS
+        swept, q = approach_optimum(table, gamma, epsilon, values, actions, sweeps)
+        if q is not None and trusts_sweeps:
+            return Solution(swept, q, actions[:shown])
         if may_loop and epsilon == 0:
-            valueless |= _undo_endless_changes(table, swept[:-1], actions, before)
-        if (actions == before).all():
+            valueless |= _undo_endless_changes(table, swept, actions, before)
+        if is_exact and (actions == before).all():
             break
-        earlier, values = values, evaluate(actions)
-        idle_rounds += not np.nanmax(values - earlier) > ROUNDING * np.nanmax(np.abs(values))
+        values, is_exact = evaluate(actions), True
+        idle_rounds += not _has_gained(highest, values)
+        highest = np.fmax(highest, values)
     values[valueless] = np.nan
     q = action_values(table, values, gamma)
     if may_loop and epsilon == 0:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlcli.algorithms.planning.evaluation import Model, backup, model_of
 from rlcli.algorithms.planning.iterations import Iteration
 from rlcli.arrays import Array
+from rlcli.engine.backups import Model, backup, model_of
 from rlcli.engine.compiling import kernel
 from rlcli.envs.table import Table
 

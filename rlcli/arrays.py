@@ -1,7 +1,8 @@
-"""Type names for arrays, tables and the records that kernels read."""
+"""Arrays, tables and the records that kernels read."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -15,3 +16,17 @@ Columns: TypeAlias = dict[str, Array]
 
 def row_count(table: Columns) -> int:
     return len(next(iter(table.values())))
+
+
+def joined(states: list[State], name: str) -> Array:
+    """Each state's array of that name, end to end. NumPy's own joining is slow on records."""
+    dtype = states[0][name].dtype
+    return np.frombuffer(bytearray().join(state[name].tobytes() for state in states), dtype)
+
+
+def records(dtype: np.dtype, shape: int | tuple[int, ...], columns: Columns) -> Array:
+    """With those of the `columns` that `dtype` has, and NaN in its other fields."""
+    made = np.empty(shape, dtype)
+    for name in dtype.names or ():
+        made[name] = columns.get(name, np.nan)
+    return made

@@ -13,6 +13,7 @@ from numpy import uint64
 from rlcli.arrays import Array
 from rlcli.engine.backups import Model, model_of, outcomes_of
 from rlcli.engine.compiling import inlined, kernel
+from rlcli.engine.policy_rows import Policies, chance_of
 from rlcli.envs.table import END, Table
 
 LARGEST = 300
@@ -138,7 +139,7 @@ def _solve_component(
 def _solve_each(
     model: Model,
     observation: Array,
-    policies: Array,
+    policies: Policies,
     gamma: float,
     sources: Array,
     search: Search,
@@ -147,12 +148,12 @@ def _solve_each(
     values: Array,
     solved: Array,
 ) -> None:
-    for number in range(len(policies)):
-        policy, v = policies[number], values[number]
+    for number, v in enumerate(values):
         for state in range(len(observation)):
             v[state] = 0.0
             for action in range(model.width):
-                pair, taken = state * model.width + action, policy[observation[state], action]
+                pair = state * model.width + action
+                taken = chance_of(policies, number, observation[state], action)
                 v[state] += taken * model.reward[pair] if taken else 0.0
                 for outcome in outcomes_of(model, pair):
                     chance[outcome] = taken * model.probability[outcome]
@@ -165,13 +166,14 @@ def _solve_each(
 
 
 def solve_by_components(
-    table: Table, policies: Array, gamma: float, reward: Array | None, sources: Array
+    table: Table, policies: Policies, gamma: float, reward: Array | None, sources: Array
 ) -> tuple[Array, Array]:
     """Each policy's values, and whether they are all solved.
 
     Either way they are NaN where `sources` do not lead, and where an episode may never end.
     """
-    values, solved = np.zeros((len(policies), table.states + 1)), np.ones(len(policies), bool)
+    count = len(policies.actions)
+    values, solved = np.zeros((count, table.states + 1)), np.ones(count, bool)
     size = min(table.states, LARGEST)
     work = _new_search(table.states), np.empty_like(table.probability), np.empty((size, size + 2))
     model = model_of(table, reward)

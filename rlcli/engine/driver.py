@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from rlcli.arrays import Record
+from rlcli.engine.agenda import Agenda, move_on
 from rlcli.engine.compiling import inlined, kernel
 from rlcli.engine.exploration import Schedule, level_at
 from rlcli.engine.intrinsics import scratch_like
@@ -81,13 +82,12 @@ class Run(CompiledObject):
 
 
 Arguments: TypeAlias = tuple[Any, ...]
-# Takes the run, the learner's arguments before and after `episode`, and where to stop: at so many
-# episodes, or at so many episodes and steps together.
-Play: TypeAlias = Callable[[Run, Arguments, Arguments, int, int], None]
+# Takes the run, its agenda, the learner's arguments before and after `episode`, and where to stop:
+# at so many episodes, or at so many episodes and steps together.
+Play: TypeAlias = Callable[[Run, Agenda, Arguments, Arguments, int, int], None]
 
 
-def episode_loop(learn: Callable[..., Any], takes_episode: bool) -> Play:
-    """As plain Python, which a debugger can step through."""
+def _episode_loop(learn: Callable[..., Any], takes_episode: bool) -> Callable[..., None]:
     taken = int(takes_episode)
 
     def loop(run: Run, before: Arguments, after: Arguments, episodes: int, work: int) -> None:
@@ -99,19 +99,37 @@ def episode_loop(learn: Callable[..., Any], takes_episode: bool) -> Play:
     return loop
 
 
+def python_loop(learn: Callable[..., Any], takes_episode: bool) -> Play:
+    """As plain Python, which a debugger can step through."""
+    loop = _episode_loop(learn, takes_episode)
+
+    def play(
+        run: Run, agenda: Agenda, before: Arguments, after: Arguments, episodes: int, work: int
+    ) -> None:
+        while work > 0:
+            loop(run, before, after, min(episodes, agenda.next_stop()), work)
+            work = move_on(agenda, work)
+
+    return play
+
+
 def compiled_loop(learn: Callable[..., Any], takes_episode: bool, switches: Switches) -> Play:
     """The same loop around a compiled `learn`, with the stream and the cursor in registers."""
-    loop = inlined(episode_loop(learn, takes_episode), _nrt=True)
+    loop = inlined(_episode_loop(learn, takes_episode), _nrt=True)
     visit, counts_visits, checked, keeps_gil = switches
 
-    def play(saved: Run, before: Arguments, after: Arguments, episodes: int, work: int) -> None:
-        stream = copy_stream(saved.stream, scratch_like(saved.stream))
-        cursor = scratch_like(saved.cursor)
+    def play(
+        saved: Run, agenda: Agenda, before: Arguments, after: Arguments, episodes: int, work: int
+    ) -> None:
+        stream, cursor = scratch_like(saved.stream), scratch_like(saved.cursor)
         cursor.visit, cursor.counts_visits, cursor.checked = visit, counts_visits, checked
         cursor.keeps_gil = keeps_gil
         cursor.width, cursor.terminal = saved.cursor.width, saved.cursor.terminal
         run, first, rest = sharing((saved, before, after), (stream, cursor))
-        loop(run, first, rest, episodes, work)
-        copy_stream(stream, saved.stream)
+        while work > 0:
+            copy_stream(saved.stream, stream)
+            loop(run, first, rest, min(episodes, agenda.next_stop()), work)
+            copy_stream(stream, saved.stream)
+            work = move_on(agenda, work)
 
     return kernel(play, _nrt=True, nogil=not keeps_gil)

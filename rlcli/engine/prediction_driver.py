@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from rlcli.arrays import Array, Record
+from rlcli.engine.block_agenda import BlockAgenda, close_block, open_block
 from rlcli.engine.compiling import inlined, kernel
 from rlcli.engine.episodes import ONCE
 from rlcli.engine.helpers import with_compiled_helpers
@@ -53,8 +54,8 @@ class Source(CompiledObject):
         return length
 
 
-# Takes the tallies, the source, a buffer, how many episodes to play, and γ. False if too small.
-Predict: TypeAlias = Callable[[Returns, Source, Array, int, float], bool]
+# Takes the tallies, the source, a buffer, the blocks to play, and γ. False if the buffer is too small.
+Predict: TypeAlias = Callable[[Returns, Source, Array, BlockAgenda, float], bool]
 
 
 def _as_it_is(thing: Any) -> Any:
@@ -101,27 +102,35 @@ def predictor(rule: Rule, compiled: bool) -> Predict:
     """What plays episodes on a table, and learns from each few as they are played."""
     backward_pass, visit = _backward_pass(rule, compiled, inlined), rule.visit
 
-    def loop(returns: Returns, source: Source, steps: Array, episodes: int, gamma: float) -> bool:
-        source.rewind()
-        for earlier in range(0, episodes, len(source.playing)):
-            batch = min(len(source.playing), episodes - earlier)
-            length = source.play(steps, batch)
-            if length < 0:
-                return False
-            if visit != ONCE:
-                complete_steps(steps, length, source.behavior, source.width)
-                returns.mark_visits(steps[:length], earlier, source.horizon)
-            backward_pass(returns, steps[:length], batch, earlier, gamma)
-        returns.finish()
+    def loop(
+        returns: Returns, source: Source, steps: Array, agenda: BlockAgenda, gamma: float
+    ) -> bool:
+        episodes = open_block(agenda)
+        while episodes > 0:
+            source.rewind()
+            for earlier in range(0, episodes, len(source.playing)):
+                batch = min(len(source.playing), episodes - earlier)
+                length = source.play(steps, batch)
+                if length < 0:
+                    return False
+                if visit != ONCE:
+                    complete_steps(steps, length, source.behavior, source.width)
+                    returns.mark_visits(steps[:length], earlier, source.horizon)
+                backward_pass(returns, steps[:length], batch, earlier, gamma)
+            returns.finish()
+            close_block(agenda)
+            episodes = open_block(agenda)
         return True
 
     if not compiled:
         return loop
     inner = inlined(loop)
 
-    def predict(returns: Returns, given: Source, steps: Array, episodes: int, gamma: float) -> bool:
+    def predict(
+        returns: Returns, given: Source, steps: Array, agenda: BlockAgenda, gamma: float
+    ) -> bool:
         (source,) = sharing((given,), (scratch_like(given.stream),))  # So it stays in registers.
-        return inner(returns, source, steps, episodes, gamma)
+        return inner(returns, source, steps, agenda, gamma)
 
     return kernel(predict)
 

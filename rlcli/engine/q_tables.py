@@ -64,11 +64,14 @@ class QTable(CompiledObject):
 class AveragingTable(QTable):
     def add_return(self, state: int, action: int, g: float) -> None:
         self._require_sound(state, g)
+        add_sample(self.table.pairs[self._pair(state, action)], g)
+
+
+class EveryVisitTable(AveragingTable):
+    def add_return(self, state: int, action: int, g: float) -> None:
+        self._require_sound(state, g)
         entry = self.table.pairs[self._pair(state, action)]
-        if self.cursor.visit == EVERY:
-            add_weighted(entry, g, 1.0, 0, self.cursor.episode, True)
-        else:
-            add_sample(entry, g)
+        add_weighted(entry, g, 1.0, 0, self.cursor.episode, True)
 
 
 class WeightingTable(QTable):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint32, uint64
 
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined
@@ -69,7 +70,8 @@ class Returns(CompiledObject):
     tails: Array  # TAIL per episode in the buffer, for a backup
     last_seen: Array  # per pair and then per state, for first visits
     step: Step
-    earlier: Array  # one count: of the episodes before those in the buffer
+    first: Array  # one count: of the run's episodes before those that are counted here
+    earlier: Array  # one count: of those counted here, before the ones in the buffer
     visit: Constant
     is_backup: Constant
     self_normalised: Constant
@@ -106,6 +108,7 @@ class Returns(CompiledObject):
         if self.constant_step:  # Equation 6.1.
             entry.visits += 1.0
             floor, scale, offset, power, counts_episodes = self.step
+            offset += self.first[0] * counts_episodes
             count = self.earlier[0] + episode + 1.0 if counts_episodes else entry.visits
             entry.value += max(floor, falling(scale, offset, power, count)) * (g - entry.value)
         elif self.visit == ONCE:
@@ -163,9 +166,10 @@ class Returns(CompiledObject):
     def finish(self) -> None:
         """Where no state recurs, a state's returns are its actions', times that step's ratio."""
         width = len(self.pairs) // len(self.states)
-        for pair in range(len(self.pairs) if self.visit == ONCE else 0):
-            state, ratio = self.states[pair // width], self.ratio[pair]
-            add_entry(state, self.pairs[pair], ratio, ratio if self.self_normalised else 1.0)
+        for pair in range(uint64(len(self.pairs) if self.visit == ONCE else 0)):
+            if self.pairs[pair].visits > 0:
+                state, ratio = self.states[uint32(pair) // uint32(width)], self.ratio[pair]
+                add_entry(state, self.pairs[pair], ratio, ratio if self.self_normalised else 1.0)
 
 
 def new_entries(target: Array) -> Array:
@@ -180,6 +184,7 @@ def new_returns(
     rule: Rule,
     ratio: Array | None = None,
     step: Step = MEAN,
+    first: int = 0,
 ) -> Returns:
     """A kernel's view of `entries`, for buffers of up to so many `episodes`."""
     return Returns(
@@ -192,6 +197,7 @@ def new_returns(
         np.empty(episodes, TAIL),
         np.zeros(len(entries), np.int64),
         step,
+        np.array([first], np.int64),
         np.zeros(1, np.int64),
         *map(Constant, rule[1:]),
     )

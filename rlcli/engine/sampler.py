@@ -136,11 +136,12 @@ def take_start(world: World, stream: Record) -> tuple[uint32, uint32, float]:
 
 
 @kernel
-def draw_ahead(world: World, streams: Array) -> None:
-    """Fill `world.upcoming` at the start of a run."""
-    for row in range(len(world.upcoming)):
-        if world.sampler.rows[row].size > 0:
-            take(world, row, streams[0])
+def draw_ahead(sampler: Sampler, upcoming: Array, streams: Array) -> None:
+    """Fill each run's row of `upcoming`, at its start."""
+    for run in range(len(upcoming)):
+        for row in range(len(sampler.rows)):
+            if sampler.rows[row].size > 0:
+                take(World(sampler, upcoming[run]), row, streams[run, 0])
 
 
 PLAYING = np.dtype([("row", "u4"), ("episode", "u4")], align=True)

@@ -22,6 +22,10 @@ ENTRY = np.dtype(
     + [("scale", "i4"), ("episode", "u4"), ("episode_total", "f8"), ("episode_weight", "f8")],
     align=True,
 )
+# Smaller entries, for tables that need no more, so that more fit in the processor's cache. None
+# begins as another does, or Numba would take the one for the other.
+COUNTED = np.dtype([("visits", "f8"), ("value", "f8")], align=True)
+SAMPLED = np.dtype([("total", "f8"), ("squares", "f8"), *COUNTED.descr], align=True)
 RADIX = 2.0**128
 FEWEST_SAMPLES = 30
 """Below this many effective samples a standard error would mislead, so none is given."""
@@ -104,7 +108,8 @@ def add_entry(entry: Record, other: Record, on_total: float, on_weight: float) -
 @kernel
 def merge(entries: Array, others: Array) -> None:
     for index in range(len(entries)):
-        add_entry(entries[index], others[index], 1.0, 1.0)
+        if others[index].visits > 0:
+            add_entry(entries[index], others[index], 1.0, 1.0)
 
 
 def add_to_each(entries: Array, amounts: Array) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeVar
 
@@ -51,6 +51,11 @@ class Experiment(ABC):
         """A new state some way on from `state`, and the seconds spent in sampling and updates."""
         raise NotImplementedError
 
+    def begin(self, jobs: Sequence[int], budget: Budget) -> tuple[list[State], float]:
+        """As `advance`, for the first of these new `jobs`, and as many more as it suits to take."""
+        state, seconds = self.advance(jobs[0], None, budget)
+        return [state], seconds
+
     def state_layout(self, job: int, state: State) -> Layout:
         """The arrays that a saved `state` of this job must have before a kernel may see it."""
         raise NotImplementedError
@@ -62,6 +67,10 @@ class Experiment(ABC):
     def in_main_thread(self, job: int) -> bool:
         """Whether the job must run where Ctrl-C and a debugger can reach it."""
         return False
+
+    def sample_of_steps(self) -> list[str]:
+        """Another process may take up the work only if it finds the same."""
+        return []
 
     def from_store(self, state: State) -> State:
         """A checkpoint's `state` as it is needed today. It has not been checked yet."""

@@ -16,10 +16,11 @@ from rlcli.algorithms.planning.value_iteration import value_iteration
 from rlcli.algorithms.policies import deterministic_policy, uniform_policy
 from rlcli.arrays import Array, Columns, State
 from rlcli.config.exact_settings import Solve
+from rlcli.engine.grades import rmse
+from rlcli.engine.policy_rows import Policies
 from rlcli.errors import InputError
 from rlcli.experiments.grid import log_grid, points_per_decade
 from rlcli.experiments.solve import Answer, Solving
-from rlcli.grading.metrics.rmse import rmse
 from rlcli.grading.problem import Problem
 from rlcli.results.result import Result
 from rlcli.summaries import SolutionSummary
@@ -124,7 +125,7 @@ class Planning(Solving):
         if problem.is_finite_horizon or (problem.gamma == 1 and problem.table.time_limit is None):
             return loss, loss
         best = evaluation.at_start(problem.table, problem.solution().values)
-        return loss, best - problem.discounted_return(policy)
+        return loss, best - problem.discounted_returns(Policies.of(policy))[0]
 
     def _snapshot(self, number: int, values: Array, shown: Array) -> Columns:
         """A row for each action in `shown`, with its state's value."""
@@ -151,7 +152,7 @@ class Planning(Solving):
             is_due = is_last or number in spaced or number * len(table.reward) < _ALL_GRADED
             if losses is None and is_due:
                 losses = self._losses(policy)
-            error = rmse(values[table.reachable], self.exact.values[table.reachable])
+            error = float(rmse(values[table.reachable], self.exact.values[table.reachable]))
             counts = number, iteration.residual, changes if number else np.nan
             points.append(Point(*counts, *(losses or (np.nan, np.nan)), error, seconds))
             if (number in _KEPT or is_last) and table.allowed.size <= _MOST_PAIRS_KEPT:

@@ -40,14 +40,17 @@ def likely_returns(estimate: Estimate) -> Bounds:
     )
 
 
-def pool(runs: list[Estimate], bounds: Bounds) -> Estimate:
-    """The mean over the runs that have an estimate, its interval, and the total visits."""
-    if len(runs) == 1:
-        return with_interval(runs[0], bounds)
-    mean, stderr, count = mean_and_error(np.stack([run.value for run in runs]), skip_missing=True)
-    visits, ess = np.sum([run.visits for run in runs], 0), np.sum([run.ess for run in runs], 0)
-    interval = intervals.of_mean(mean, stderr, count)
-    return Estimate(mean, stderr, visits, ess / len(runs), interval=interval)
+def pool(runs: Estimate, bounds: Bounds) -> Estimate:
+    """The mean of the runs that have an estimate. Only `runs.value` has a first axis for them.
+
+    One run's interval rests on its own standard errors, and that of several on their spread.
+    """
+    if len(runs.value) == 1:
+        return with_interval(runs._replace(value=runs.value[0]), bounds)
+    mean, stderr, count = mean_and_error(runs.value, skip_missing=True)
+    return Estimate(
+        mean, stderr, runs.visits, runs.ess, 0.0, intervals.of_mean(mean, stderr, count)
+    )
 
 
 def exactly(values: Array) -> Estimate:

@@ -11,6 +11,7 @@ from rlcli.algorithms.planning import evaluation, solver
 from rlcli.algorithms.planning.modified_policy_iteration import ROUNDING
 from rlcli.algorithms.policies import average_under, deterministic_policy
 from rlcli.arrays import Array
+from rlcli.engine.policy_rows import Policies
 from rlcli.envs.environment import Environment
 from rlcli.envs.table import Table
 from rlcli.errors import InputError
@@ -117,13 +118,12 @@ class Problem:
         values = evaluation.state_values(self.table, policy, self.gamma)
         return values, evaluation.action_values(self.table, values, self.gamma)
 
-    def policy_return(self, policy: Array) -> float:
-        """Undiscounted, and within any time limit. NaN if the policy may never end."""
-        return evaluation.policy_return(self.table, policy)
+    def policy_returns(self, policies: Policies) -> Array:
+        """Undiscounted, and within any time limit. NaN for a policy that may never end."""
+        return evaluation.policy_returns(self.table, policies)
 
-    def discounted_return(self, policy: Array) -> float:
-        values = evaluation.state_values(self.table, policy, self.gamma, from_start=True)
-        return evaluation.at_start(self.table, values)
+    def discounted_returns(self, policies: Policies) -> Array:
+        return evaluation.start_values(self.table, policies, self.gamma)
 
     @cached_property
     def best_returns(self) -> BestReturns:
@@ -132,7 +132,7 @@ class Problem:
         if not self.has_table:
             return unknown
         try:
-            solved = self.policy_return(self.optimal_policy())
+            solved = evaluation.policy_return(self.table, self.optimal_policy())
         except InputError:  # A given policy may have values where the optimum has none.
             return unknown
         same_question = self.gamma == 1 and self.table.time_limit is None

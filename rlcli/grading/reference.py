@@ -1,5 +1,7 @@
 """Grading a policy against the exact optimum."""
 
+from functools import cached_property
+
 import numpy as np
 
 from rlcli.algorithms.planning import evaluation
@@ -11,6 +13,8 @@ from rlcli.algorithms.policies import (
     soften,
 )
 from rlcli.arrays import Array, Columns
+from rlcli.engine.grades import count_marked, rmse
+from rlcli.engine.policy_rows import Policies
 from rlcli.grading.problem import Problem
 from rlcli.summaries import Returns, SoftOptimum, include
 
@@ -38,11 +42,22 @@ class Reference:
         best = np.fmax.reduce(self.action_values, axis=1, keepdims=True)
         self.gaps = best - self.action_values
 
+    def rmse(self, action_values: Array) -> Array:
+        return rmse(action_values, self.action_values)
+
+    @cached_property
+    def _is_wrong(self) -> Array:
+        """For each observation and action, and in a last column for NO_ACTION."""
+        is_worse = np.column_stack([self.gaps > TIE, np.ones(len(self.gaps), bool)])
+        return np.asarray(is_worse & self.problem.reachable[:, None])
+
+    def count_wrong(self, actions: Array) -> Array:
+        """For each row of `actions`."""
+        return count_marked(self._is_wrong, actions)
+
     def wrong(self, policy: Array, undecided: Array) -> Array:
         """Reachable observations with no action yet, or with any weight on a worse action."""
-        return np.asarray(
-            self.problem.reachable & (undecided | ((policy > 0) & (self.gaps > TIE)).any(axis=1))
-        )
+        return np.asarray((np.column_stack([policy > 0, undecided]) & self._is_wrong).any(axis=1))
 
     def mistakes(self, policy: Array, undecided: Array) -> Columns:
         """The wrong states, dearest first. Their costs add up to the value lost at the start."""
@@ -95,5 +110,5 @@ def returns_of(problem: Problem, policy: Array) -> tuple[Returns, list[str]]:
     returns["policy_return"] = earned
     returns["loss"] = None if solved is None else solved - earned
     if problem.gamma < 1:
-        returns["discounted_return"] = problem.discounted_return(policy)
+        returns["discounted_return"] = float(problem.discounted_returns(Policies.of(policy))[0])
     return returns, [*([NEVER_ENDS] if np.isnan(earned) else []), *problem.time_limit_notes]

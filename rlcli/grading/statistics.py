@@ -1,5 +1,6 @@
 """Means over runs, as the columns of a curve and the keys of a summary."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -20,11 +21,16 @@ def standard_error(squared_deviations: Array, count: Array) -> Array:
 
 def mean_and_error(samples: Array, skip_missing: bool = False) -> tuple[Array, Array, Array]:
     """Over the first axis: the mean, its standard error and the count."""
-    known = ~np.isnan(samples) if skip_missing else np.ones(samples.shape, bool)
-    count = known.sum(axis=0)
+    own = np.array(samples, float)  # Worked on in place, since there may be millions.
+    missing = np.flatnonzero(np.isnan(own)) if skip_missing else np.zeros(0, int)
+    each = math.prod(own.shape[1:])
+    count = len(own) - np.bincount(missing % max(each, 1), minlength=each).reshape(own.shape[1:])
     with np.errstate(all="ignore"):
-        mean = np.where(known, samples, 0).sum(axis=0) / count
-        squares = np.where(known, (samples - mean) ** 2, 0).sum(axis=0)
+        own.put(missing, 0)
+        mean = own.sum(axis=0) / count
+        own -= mean
+        own.put(missing, 0)
+        squares = np.square(own, out=own).sum(axis=0)
     return mean, standard_error(squares, count), count
 
 

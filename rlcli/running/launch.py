@@ -14,7 +14,8 @@ from rlcli.results.folder import RunFolder
 from rlcli.results.manifest import CHECKPOINT, MANIFEST, home_of, read_manifest
 from rlcli.results.result import Result
 from rlcli.running.options import Options
-from rlcli.running.runner import Runner, Task
+from rlcli.running.runner import Runner
+from rlcli.running.task import Task
 from rlcli.running.workers import open_workers
 
 

@@ -1,137 +1,175 @@
 """Keeping the workers busy with slices of jobs, and the checkpoints fresh."""
 
-import threading
+from __future__ import annotations
+
+import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
-from rlcli.arrays import State
 from rlcli.experiments.experiment import Budget, Experiment
-from rlcli.results.folder import RunFolder
-from rlcli.running.workers import Workers
+from rlcli.running.slices import Order, Slice, work_on
+from rlcli.running.task import Task
+from rlcli.running.workers import Workers, usable_cores
+
+if TYPE_CHECKING:
+    from rlcli.running.helpers import Helper
 
 CHECKPOINT_SECONDS = 15.0
-# Threads that step environments in Python would only fight over the interpreter.
-_ONE_AT_A_TIME = threading.Lock()
+_SECONDS_BEFORE_HELPERS = 0.15  # of work in Python. A helper takes longer than that to start
+_HELPERS_SLICE, _SLICE_BESIDE_HELPERS = 2.5, 0.25  # times the usual. Helpers wait for the second
 
 
-class Slice(NamedTuple):
-    state: State
-    began: float
-    ended: float
-    learning: float  # seconds of sampling and updates
+class Jobs(NamedTuple):
+    """New jobs of a task, or one that has begun."""
+
+    task: Task
+    numbers: Sequence[int]
+    is_with_a_helper: bool = False
 
 
-def work_on(experiment: Experiment, job: int, state: State | None, budget: Budget) -> Slice:
-    with _ONE_AT_A_TIME if experiment.steps_in_python else nullcontext():
-        began = time.time()
-        state, learning = experiment.advance(job, state, budget)
-        return Slice(state, began, time.time(), learning)
-
-
-def _done_here(
-    experiment: Experiment, job: int, state: State | None, budget: Budget
-) -> Future[Slice]:
+def _done_here(experiment: Experiment, order: Order) -> Future[Slice]:
     future: Future[Slice] = Future()
     try:
-        future.set_result(work_on(experiment, job, state, budget))
+        future.set_result(work_on(experiment, order))
     except Exception as error:
         future.set_exception(error)
     return future
-
-
-@dataclass(eq=False)
-class Task:
-    """An experiment under way. A state is replaced whole, so any moment suits a checkpoint."""
-
-    experiment: Experiment
-    folder: RunFolder | None
-    states: dict[int, State] = field(default_factory=dict)
-    earlier_seconds: float = 0.0
-    error: Exception | None = None
-    timings: list[tuple[float, float, float]] = field(default_factory=list)
-    unfinished: int = 0
-
-    def done(self, job: int) -> int:
-        return self.experiment.done(job, self.states[job]) if job in self.states else 0
-
-    def learn_seconds(self) -> float:
-        """The wall time during which any slice ran, times the share of it that was learning."""
-        busy, reached = 0.0, 0.0
-        for began, ended, _ in sorted(self.timings):
-            busy, reached = busy + max(0.0, ended - max(began, reached)), max(reached, ended)
-        spent = sum(ended - began for began, ended, _ in self.timings)
-        learning = sum(seconds for _, _, seconds in self.timings)
-        return self.earlier_seconds + (busy * learning / spent if spent else 0.0)
-
-    def checkpoint(self) -> None:
-        if self.folder is not None and self.states:
-            states = {job: self.experiment.to_store(each) for job, each in self.states.items()}
-            self.folder.save_checkpoint(states, self.learn_seconds())
 
 
 class Runner:
     def __init__(self, workers: Workers, advanced: Callable[[int], None]) -> None:
         self.workers, self.advanced = workers, advanced
         self.active: list[Task] = []
-        self._ready: deque[tuple[Task, int]] = deque()
-        self._pending: dict[Future[Slice], tuple[Task, int]] = {}
+        self._ready: deque[Jobs] = deque()
+        self._pending: dict[Future[Slice], Jobs] = {}
+        self._helpers: list[Helper] = []
+        self._seconds_in_python = 0.0
 
     def checkpoint(self) -> None:
         for task in self.active:
             task.checkpoint()
 
     def abandon(self) -> None:
-        """Leave no thread behind in a slice that might never end."""
-        running = {future: job for future, job in self._pending.items() if not future.cancel()}
-        for future, (task, _) in running.items() if self.workers.local else ():
-            if (stopping := task.experiment.stopping()) is not None:
+        """Leave no process behind, and no thread in a slice that might never end."""
+        for helper in self._helpers:
+            helper.close()
+        running = {future: jobs for future, jobs in self._pending.items() if not future.cancel()}
+        for future, jobs in running.items() if self.workers.local else ():
+            if (stopping := jobs.task.experiment.stopping()) is not None:
                 with stopping:
                     wait([future], 1)
 
     def _admit(self, task: Task) -> None:
         experiment = task.experiment
         self.active.append(task)
-        jobs = [job for job in range(experiment.jobs) if task.done(job) < experiment.size(job)]
-        task.unfinished = len(jobs)
-        self._ready.extend((task, job) for job in jobs)
+        new = [job for job in range(experiment.jobs) if job not in task.states]
+        begun = [job for job in sorted(task.states) if task.done(job) < experiment.size(job)]
+        task.unfinished = len(new) + len(begun)
+        self._ready.extend(
+            Jobs(task, numbers) for numbers in (*([job] for job in begun), new) if numbers
+        )
         self.advanced(sum(map(task.done, task.states)))
+
+    @property
+    def _unfinished(self) -> int:
+        return sum(task.unfinished for task in self.active)
+
+    def _take(self, ready: Jobs, count: int, seconds: float) -> tuple[Jobs, Order]:
+        """Short jobs go several at once, and fewer towards the end, so that workers end together."""
+        task, numbers, _ = ready
+        most = task.jobs_a_second * seconds / 4
+        fair = self._unfinished / (2 * count) if count > 1 else most
+        taken = max(1, int(min(most, max(fair, most / 8))))
+        place = self._ready.index(ready)
+        del self._ready[place]
+        if numbers[taken:]:
+            self._ready.insert(place, Jobs(task, numbers[taken:]))
+        threads = max(1, count // self._unfinished) if self.workers.local else 1
+        order = Order(numbers[:taken], task.states.get(numbers[0]), Budget(seconds, threads))
+        return Jobs(task, order.jobs), order
+
+    def _steps_here(self, jobs: Jobs) -> bool:
+        """Whether they would hold this process's interpreter."""
+        return self.workers.local and jobs.task.experiment.steps_in_python
+
+    def _keep_helpers_busy(self, count: int) -> None:
+        if self._seconds_in_python < _SECONDS_BEFORE_HELPERS or sys.gettrace():  # as debuggers do
+            return
+        from rlcli.running.helpers import Helper
+
+        tasks = [t for t in self.active if t.experiment.steps_in_python and not t.stays_here]
+        wanted = min(count, usable_cores(), sum(task.unfinished for task in tasks)) - 1
+        with suppress(OSError):  # Then the work is all done here.
+            self._helpers.extend(Helper() for _ in range(len(self._helpers), wanted))
+        for helper in self._helpers:
+            fitting = [jobs for jobs in islice(self._ready, 4 * count) if jobs.task in tasks]
+            if fitting and helper.is_free:
+                ready = next((j for j in fitting if j.task.experiment is helper.holds), fitting[0])
+                jobs, order = self._take(ready, count, _HELPERS_SLICE * self.workers.slice_seconds)
+                future = helper.submit(jobs.task.experiment, order)
+                self._pending[future] = jobs._replace(is_with_a_helper=True)
 
     def _submit(self, count: int) -> None:
         workers = self.workers
-        spare = count // max(1, len(self._ready) + len(self._pending)) if workers.local else 1
-        budget = Budget(workers.slice_seconds, max(1, spare))
-        while self._ready and len(self._pending) < 2 * count:
-            task, job = self._ready.popleft()
-            if task.error is None:
-                arguments = task.experiment, job, task.states.get(job), budget
-                if workers.local and task.experiment.in_main_thread(job):
-                    self._pending[_done_here(*arguments)] = task, job
-                    return
-                self._pending[workers.executor.submit(work_on, *arguments)] = task, job
+        self._keep_helpers_busy(count)
+        is_stepping = any(
+            self._steps_here(j) and not j.is_with_a_helper for j in self._pending.values()
+        )
+        place = 0
+        while place < min(len(self._ready), 4 * count) and len(self._pending) < 2 * count:
+            ready, seconds = self._ready[place], workers.slice_seconds
+            if is_stepping and self._steps_here(ready):
+                place += 1
+                continue
+            is_stepping |= self._steps_here(ready)
+            if workers.local and ready.task.experiment.in_main_thread(ready.numbers[0]):
+                jobs, order = self._take(
+                    ready, count, seconds * (_SLICE_BESIDE_HELPERS if self._helpers else 1)
+                )
+                self._pending[_done_here(jobs.task.experiment, order)] = jobs
+                return
+            jobs, order = self._take(ready, count, seconds)
+            self._pending[workers.submit(jobs.task.experiment, order)] = jobs
 
     def _collect(self, future: Future[Slice]) -> None:
-        task, job = self._pending.pop(future)
+        jobs = self._pending.pop(future)
+        task, numbers, was_with_a_helper = jobs
+        if task.error is not None:
+            return
         try:
-            state, began, ended, learning = future.result()
+            states, began, ended, learning = future.result()
         except CancelledError:
             raise ConnectionError("the scheduler has stopped, or has dropped the work") from None
         except ConnectionError:
             raise  # The cluster is at fault, and not this variant.
         except Exception as error:  # One variant's failure must not lose the others.
-            task.error, task.unfinished = error, 0
+            if was_with_a_helper:
+                task.stays_here = True
+                self._ready.appendleft(Jobs(task, numbers))
+            else:
+                task.error, task.unfinished = error, 0
+                self._ready = deque(each for each in self._ready if each.task is not task)
             return
-        before, task.states[job] = task.done(job), state
         task.timings.append((began, ended, learning))
-        self.advanced(task.done(job) - before)
-        if task.done(job) < task.experiment.size(job):
-            self._ready.append((task, job))
-        elif task.error is None:
-            task.unfinished -= 1
+        self._seconds_in_python += (ended - began) * self._steps_here(jobs)
+        if numbers[0] not in task.states:
+            task.jobs_a_second = len(states) / max(ended - began, 1e-4)
+        if numbers[len(states) :]:
+            self._ready.appendleft(Jobs(task, numbers[len(states) :]))
+        gained = 0
+        for job, state in zip(numbers, states, strict=False):
+            before, task.states[job] = task.done(job), state
+            gained += (done := task.done(job)) - before
+            if done < task.experiment.size(job):
+                self._ready.append(Jobs(task, [job]))
+            else:
+                task.unfinished -= 1
+        self.advanced(gained)
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Task]:
         """Yield each task as it finishes or fails. It stays active until the next is asked for."""
@@ -139,9 +177,7 @@ class Runner:
         while True:
             if time.monotonic() > counted + 1:
                 count, counted = self.workers.size(), time.monotonic()
-            while (
-                len(self.active) < 4 * count and len(self._ready) + len(self._pending) < 2 * count
-            ):
+            while len(self.active) < 4 * count and self._unfinished < 2 * count:
                 if (task := next(waiting, None)) is None:
                     break
                 self._admit(task)
@@ -149,9 +185,10 @@ class Runner:
                 return
             self._submit(count)
             if finished := [task for task in self.active if task.unfinished == 0]:
+                self.workers.forget(finished[0].experiment)
                 yield finished[0]
                 self.active.remove(finished[0])
-            completed, _ = wait(self._pending, 0 if finished else 0.1, FIRST_COMPLETED)
+            completed, _ = wait(self._pending, 0 if finished else 0.05, FIRST_COMPLETED)
             for future in completed:
                 self._collect(future)
             if time.monotonic() > saved + CHECKPOINT_SECONDS:

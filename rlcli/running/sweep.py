@@ -17,7 +17,7 @@ from rlcli.results.result import Result
 from rlcli.running import launch
 from rlcli.running.options import Options
 from rlcli.running.prepare import prepare
-from rlcli.running.runner import Task
+from rlcli.running.task import Task
 
 
 def prepare_sweep(sweep: Sweep) -> dict[str, Experiment]:

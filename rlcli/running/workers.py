@@ -1,14 +1,22 @@
-"""Where slices of work run: local threads or a Dask cluster, behind one `Executor`."""
+"""Where slices of work run: on local threads, or on a Dask cluster."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import NamedTuple
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from rlcli.experiments.experiment import Experiment
+    from rlcli.running.slices import Order, Slice
 
 
 class Workers(NamedTuple):
-    executor: Executor
+    submit: Callable[[Experiment, Order], Future[Slice]]
+    forget: Callable[[Experiment], None]  # once it is finished
     size: Callable[[], int]  # a cluster's can change
     slice_seconds: float
     local: bool
@@ -21,10 +29,13 @@ def usable_cores() -> int:
 @contextmanager
 def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
     if scheduler is None:
+        from rlcli.running.slices import work_on
+
         threads = jobs or usable_cores()
         executor = ThreadPoolExecutor(threads)
         try:
-            yield Workers(executor, lambda: threads, 0.2, local=True)
+            submit = partial(executor.submit, work_on)
+            yield Workers(submit, lambda _: None, lambda: threads, 0.2, local=True)
         finally:
             executor.shutdown(wait=False, cancel_futures=True)
         return
@@ -34,6 +45,6 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
         threads = cluster.threads()  # Asked even with `jobs`, since it notices a lost scheduler.
         return jobs or max(1, threads)
 
-    with Cluster(scheduler) as cluster:
+    with closing(Cluster(scheduler)) as cluster:
         # Slices carry their state both ways, so they are longer here.
-        yield Workers(cluster, size, 3.0, local=False)
+        yield Workers(cluster.submit, cluster.forget, size, 3.0, local=False)

@@ -40,7 +40,7 @@ def doubled(later: Later, reward: float, gamma: float) -> tuple[float, float]:
 METRIC = """
 from rlcli.grading.metrics.metric import Metric
 
-METRIC = Metric("top_value", "Top value", "higher", lambda learnt: learnt.values[0, 0])
+METRIC = Metric("top_value", "Top value", "higher", lambda learnt: learnt.values[:, 0, 0])
 """
 ENVIRONMENT = """
 import numpy as np

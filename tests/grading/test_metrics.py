@@ -9,7 +9,9 @@ from rlcli.grading.metrics.metric import Metric
 from rlcli.grading.metrics.registry import METRICS, measured
 
 SMALL = {"episodes": 300, "runs": 2, "seed": 0, "plots": False}
-LARGEST = Metric("largest", "Largest value", "higher", lambda learnt: np.nanmax(learnt.values))
+LARGEST = Metric(
+    "largest", "Largest value", "higher", lambda learnt: np.nanmax(learnt.values, axis=(1, 2))
+)
 
 
 def problems():

@@ -1,7 +1,7 @@
 """Exact values of a policy on a table (Sutton & Barto 4.1).
 
 Policies here are (observations, width) arrays of probabilities. Values are per table state, and
-NaN where none exists. Where a function takes `policies`, it gives a row or a number for each.
+NaN where none exists.
 """
 
 import math
@@ -13,9 +13,10 @@ import numpy as np
 from rlcli.arrays import Array
 from rlcli.engine.backups import OUTCOMES_PER_CALL, Model, back_up_pairs, backup, model_of
 from rlcli.engine.compiling import kernel
-from rlcli.engine.components import later_states_first, solve_by_components
+from rlcli.engine.components import solve_by_components
 from rlcli.engine.linear import TooLongError, solve_linear
-from rlcli.engine.look_ahead import look_ahead
+from rlcli.engine.look_ahead import look_ahead, look_to_the_end
+from rlcli.engine.policy_rows import Policies
 from rlcli.envs.table import END, Table, hops
 from rlcli.waits import waiting
 
@@ -65,28 +66,14 @@ def cannot_end(moves: Any) -> Array:
     return np.isinf(hops(moves.T, np.array([moves.shape[0] - 1])))[:-1]
 
 
-def values_of_each(
-    table: Table,
-    policies: Array,
-    gamma: float,
-    reward: Array | None = None,
-    from_start: bool = False,
+def _values_with_loops(
+    table: Table, policies: Policies, gamma: float, reward: Array | None, sources: Array
 ) -> Array:
-    """V, with no time limit. `reward` (states, width) replaces the table's own.
-
-    With `from_start`, states that a policy never reaches may be left as NaN.
-    """
-    policies = np.ascontiguousarray(policies, float)
-    if table.acyclic:
-        return look_ahead(table, policies, gamma, reward, later_states_first(table), None)
-    sources = np.flatnonzero(table.start) if from_start else np.arange(table.states)
     values, solved = solve_by_components(table, policies, gamma, reward, sources)
     for number in np.flatnonzero(~solved):
-        taken, states = (
-            policies[number][table.observation],
-            np.isfinite(values[number]).nonzero()[0],
-        )
+        taken = policies.probabilities(number)[table.observation]
         expected = (taken * (table.mean_reward if reward is None else reward)).sum(axis=1)
+        states = np.flatnonzero(np.isfinite(values[number]))
         values[number, states] = solve_linear(table.graph(taken), states, gamma, expected[states])
     return values
 
@@ -94,8 +81,15 @@ def values_of_each(
 def state_values(
     table: Table, policy: Array, gamma: float, reward: Array | None = None, from_start: bool = False
 ) -> Array:
-    """As `values_of_each`, for one policy."""
-    return np.asarray(values_of_each(table, policy[None], gamma, reward, from_start)[0])
+    """V of `policy`, with no time limit. `reward` (states, width) replaces the table's own.
+
+    With `from_start`, states that the policy never reaches may be left as NaN.
+    """
+    one = Policies.of(policy)
+    if table.acyclic:
+        return look_to_the_end(table, one, gamma, reward).values
+    sources = np.flatnonzero(table.start) if from_start else np.arange(table.states)
+    return np.asarray(_values_with_loops(table, one, gamma, reward, sources)[0])
 
 
 def action_values(table: Table, values: Array, gamma: float) -> Array:
@@ -105,26 +99,30 @@ def action_values(table: Table, values: Array, gamma: float) -> Array:
     return np.where(table.allowed, q, np.nan)
 
 
-def each_at_start(table: Table, values: Array) -> Array:
-    """Of `values` (..., states)."""
-    starts = np.flatnonzero(table.start)
-    return np.asarray((table.start[starts] * values.take(starts, axis=-1)).sum(axis=-1))
-
-
 def at_start(table: Table, values: Array) -> float:
-    return float(each_at_start(table, values))
+    starts = np.flatnonzero(table.start)
+    return float((table.start[starts] * values[starts]).sum())
 
 
-def policy_returns(table: Table, policies: Array) -> Array:
-    """The expected undiscounted return within the time limit. NaN if episodes may never end."""
+def start_values(table: Table, policies: Policies, gamma: float) -> Array:
+    """Each policy's, with no time limit."""
+    if table.acyclic:
+        return look_to_the_end(table, policies, gamma, None).at_start
+    starts = np.flatnonzero(table.start)
+    values = _values_with_loops(table, policies, gamma, None, starts)
+    return np.asarray((table.start[starts] * values.take(starts, axis=1)).sum(axis=1))
+
+
+def policy_returns(table: Table, policies: Policies) -> Array:
+    """Each policy's expected undiscounted return within the time limit. NaN if it may never end."""
     if table.time_limit is None:
-        return each_at_start(table, values_of_each(table, policies, 1.0, from_start=True))
-    policies, states = np.ascontiguousarray(policies, float), np.flatnonzero(table.reachable)
-    return each_at_start(table, look_ahead(table, policies, 1.0, None, states, table.time_limit))
+        return start_values(table, policies, 1.0)
+    states = np.flatnonzero(table.reachable)
+    return look_ahead(table, policies, None, states, table.time_limit).at_start
 
 
 def policy_return(table: Table, policy: Array) -> float:
-    return float(policy_returns(table, policy[None])[0])
+    return float(policy_returns(table, Policies.of(policy))[0])
 
 
 def values_within_limit(
@@ -132,8 +130,8 @@ def values_within_limit(
 ) -> Array:
     """The undiscounted V of `policy`, once `elapsed` steps of the time limit are gone."""
     assert table.time_limit is not None
-    policies, steps = np.ascontiguousarray(policy[None], float), table.time_limit - elapsed
-    return np.asarray(look_ahead(table, policies, 1.0, reward, np.arange(table.states), steps)[0])
+    states, steps = np.arange(table.states), table.time_limit - elapsed
+    return look_ahead(table, Policies.of(policy), reward, states, steps).values
 
 
 def best_values_within(table: Table, steps: int, reward: Array | None = None) -> Array:

@@ -57,6 +57,7 @@ class Bandits(Experiment):
             if agent.code.compiled and not isinstance(agent.code, BuiltIn):
                 agent.code.compile_by(partial(agent.code.open, share, None))
                 self.notes += agent.code.remarks(agent.label)
+        self.steps_in_python = not all(agent.code.compiled for agent in self.agents)
 
     def _agent(self, job: int) -> Entrant:
         return self.agents[job // self.shares_each]

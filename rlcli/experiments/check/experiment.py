@@ -7,6 +7,7 @@ import numpy as np
 from rlcli.algorithms import policies
 from rlcli.arrays import Array, Columns, State
 from rlcli.config.exact_settings import Check
+from rlcli.engine.grades import rmse
 from rlcli.engine.tally import Estimate
 from rlcli.errors import InputError
 from rlcli.experiments import tables
@@ -16,7 +17,6 @@ from rlcli.experiments.experiment import Experiment
 from rlcli.experiments.policy_specs import greedy_in, read_source, table_path
 from rlcli.experiments.problems import resolve
 from rlcli.grading import policy_verdict
-from rlcli.grading.metrics.rmse import rmse
 from rlcli.grading.reference import TIE, returns_of
 from rlcli.reading.held import code_name
 from rlcli.reading.submission import Submission
@@ -143,7 +143,7 @@ class Checking(Experiment):
         worst = np.lexsort((-size, -np.nan_to_num(errors["z"])))
         worst = worst[size[worst] > TIE]
         self.tables["errors"] = {name: column[worst] for name, column in errors.items()}
-        error = rmse(values, exact)
+        error = float(rmse(values, exact))
         self.summary |= {"rmse": error, "max_error": np.fmax.reduce(size)}
         if missing := (judged & np.isnan(values)).sum():
             self.notes.append(f"{missing} of {judged.sum()} entries have no value in the file.")

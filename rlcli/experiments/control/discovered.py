@@ -86,11 +86,13 @@ class PooledGrader(ControlGrader):
         whole[self.rows[id(state)]] = by_number[met_in(state).numbers]
         return whole
 
-    def estimate(self, state: State) -> Estimate:
-        own = grader_of_run(self.plain, state).estimate(state)
-        value, stderr = (self.in_order(state, each, np.nan) for each in (own.value, own.stderr))
-        visits, ess = (self.in_order(state, each, 0) for each in (own.visits, own.ess))
-        return Estimate(value, stderr, visits, ess)
+    def estimates(self, states: list[State]) -> Estimate:
+        each = [(state, grader_of_run(self.plain, state).estimates([state])) for state in states]
+        values = np.stack([self.in_order(state, own.value[0], np.nan) for state, own in each])
+        visits = np.sum([self.in_order(state, own.visits, 0) for state, own in each], axis=0)
+        state, first = each[0]
+        stderr, ess = self.in_order(state, first.stderr, np.nan), self.in_order(state, first.ess, 0)
+        return Estimate(values, stderr, visits, ess)
 
     def preferred(self, state: State) -> Array | None:
         own = self.plain.preferred(state)

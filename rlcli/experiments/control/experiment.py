@@ -1,25 +1,29 @@
 """A control command as an experiment: its runs, in slices, graded at each curve point."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
 import numpy as np
 
 from rlcli.algorithms import parts
 from rlcli.algorithms.options import StepSizeOptions
-from rlcli.arrays import Array, State
+from rlcli.arrays import Array, Columns, State, records
 from rlcli.config.control_settings import Control
 from rlcli.engine.episodes import STEP
+from rlcli.engine.tally import ENTRY
 from rlcli.envs.met_states import OutOfRoomError
+from rlcli.envs.sample import sample_of_steps
 from rlcli.experiments import grid
 from rlcli.experiments.control import discovered, fitted, stepped
+from rlcli.experiments.control.curve_plan import CurvePlan, curve_points
 from rlcli.experiments.control.grading import ControlGrader
+from rlcli.experiments.control.kit import kind_of_table
 from rlcli.experiments.control.learner import learner_of
 from rlcli.experiments.control.resolving import Resolved
 from rlcli.experiments.control.result import control_result
-from rlcli.experiments.control.run import BuiltIn
-from rlcli.experiments.control.setup import Setup
+from rlcli.experiments.control.run import BuiltIn, ControlRun
 from rlcli.experiments.control.value_grading import ValueGrader
 from rlcli.experiments.experiment import Budget, Experiment
 from rlcli.experiments.problems import compiling_notes, steps_in_python, stopping_for
@@ -50,13 +54,19 @@ class Controlling(Experiment):
         self.jobs, self.episodes = given.runs, resolved.episodes
         grid.require_few_points(self.episodes, given.curve_every, given.runs)
         outcomes = len(problem.table.probability) if problem.has_table else 0
-        self.per_decade = grid.points_per_decade(outcomes)
         self.grader: ControlGrader | ValueGrader
         if self.setup.signature.has(parts.StateValues):
             self.grader = ValueGrader(problem, self.setup)
         else:
             is_linear = given.curve_every is not None
             self.grader = ControlGrader(problem, self.setup, resolved.reference(), is_linear)
+        points, graded = curve_points(
+            self.episodes, grid.points_per_decade(outcomes), given.curve_every
+        )
+        graded = (graded | self.grader.grades_each_point) & problem.has_table
+        self.plan = CurvePlan(
+            self.episodes, points, graded, self.grader.initial, self.grader.weighed
+        )
         self.plays_rollouts = not problem.has_table and isinstance(self.grader, ControlGrader)
 
         self.code, self.notes = learner.code, resolved.notes
@@ -85,14 +95,6 @@ class Controlling(Experiment):
     def reached(self, state: State) -> int:
         return 0 if has_lost_its_memory(state) else int(state["progress"]["episodes"][0])
 
-    def _next_point(self, episodes: int) -> tuple[int, bool]:
-        """The next curve point, and whether it is graded: linear ones are, only now and then."""
-        graded, every = grid.next_point(episodes, self.per_decade), self.settings.curve_every
-        if every is None:
-            return graded, True
-        point = (episodes // every + 1) * every
-        return point, graded <= point
-
     def advance(self, job: int, state: State | None, budget: Budget) -> tuple[State, float]:
         if state is not None and has_lost_its_memory(state):
             state = None
@@ -106,10 +108,19 @@ class Controlling(Experiment):
             state, deadline = dict(state), time.perf_counter() + budget.seconds
             fitted.play_on(discovered.grader_of_run(self.grader, state), state, job, deadline)
             return state, 0.0
+        (state,), seconds = self._learn([job], state, budget)
+        return state, seconds
+
+    def begin(self, jobs: Sequence[int], budget: Budget) -> tuple[list[State], float]:
+        return self._learn(jobs, None, budget)
+
+    def _learn(
+        self, jobs: Sequence[int], state: State | None, budget: Budget
+    ) -> tuple[list[State], float]:
         setup = discovered.as_in(self.setup, state)
         while True:
             try:
-                return self._advance(setup, job, state, budget)
+                return self._play(self.code.open(setup, jobs, state, self.plan), budget)
             except PlayAgainError:
                 continue
             except OutOfRoomError:
@@ -117,28 +128,42 @@ class Controlling(Experiment):
                     raise
                 setup, state = discovered.with_more_rows(setup, self.jobs), None
 
-    def _advance(
-        self, setup: Setup, job: int, state: State | None, budget: Budget
-    ) -> tuple[State, float]:
-        run = self.code.open(setup, job, state)
-        curve = run.state.get("curve", np.zeros(0, self.grader.point_type)).tolist()
+    def _play(self, run: ControlRun, budget: Budget) -> tuple[list[State], float]:
+        agenda = run.agenda
+        grades: Columns = defaultdict(lambda: np.full(agenda.noted.shape, np.nan))
         # A slice copies the state, so a large one needs longer slices to be worth it.
-        size = sum(array.nbytes for array in run.state.values())
-        size += _BYTES_PER_STATE_MET * len(run.state.get("met_keys", ()))
+        size = run.size + _BYTES_PER_STATE_MET * len(run.state.get("met_keys", ()))
         deadline, learning = time.perf_counter() + budget.seconds + run.patience * size, 0.0
-        while run.episodes < self.episodes and (began := time.perf_counter()) < deadline:
-            point, graded = self._next_point(run.episodes)
-            run.learn_towards(min(point, self.episodes))
-            learning += time.perf_counter() - began
-            if run.episodes == point:
-                if graded:
-                    run.require_sound()
-                curve.append(self.grader.point(run.state, graded))
-        run.require_sound()
-        state = run.snapshot() | {"curve": np.array(curve, self.grader.point_type)}
-        if run.episodes == self.episodes and not self.plays_rollouts:
-            state["final"] = self.grader.final(state)
-        return state, learning
+        is_over = False
+        while not is_over:
+            began = time.perf_counter()
+            run.learn_towards(self.episodes)
+            learning += (ended := time.perf_counter()) - began
+            is_over = run.is_finished or ended > deadline
+            if is_over or run.is_full:
+                run.require_sound()
+                values, greedy, *place = (each[: agenda.place["copies"]] for each in agenda.copies)
+                for name, found in (
+                    self.grader.grades(values, greedy).items() if len(values) else ()
+                ):
+                    grades[name][*place] = found
+                agenda.place["copies"] = 0
+        return self._with_grades(run, grades), learning
+
+    def _with_grades(self, run: ControlRun, grades: Columns) -> list[State]:
+        """The runs' states, with the new points of their curves, and the finished ones' finals."""
+        states, agenda = run.snapshots(), run.agenda
+        with np.errstate(all="ignore"):  # Points not yet reached hold anything.
+            columns = {"episodes": agenda.points[:-1]} | self.grader.counts(agenda.noted) | grades
+        curves = list(records(self.grader.point_type, agenda.noted.shape, columns))
+        curves[len(states) - 1] = curves[len(states) - 1][: agenda.place["point"]]
+        for state, curve in zip(states, curves, strict=False):
+            state["curve"] = np.append(state["curve"], curve) if "curve" in state else curve
+        finished = states if run.is_finished else states[:-1]
+        if finished and not self.plays_rollouts:
+            for state, final in zip(finished, self.grader.finals(finished)[:, None], strict=True):
+                state["final"] = final
+        return states
 
     def state_layout(self, job: int, state: State) -> Layout:
         growing = {
@@ -150,21 +175,29 @@ class Controlling(Experiment):
         growing["final"] = Slot(self.grader.final_type, (1,), optional=True)
         setup = discovered.as_in(self.setup, state)
         if setup.rows not in self._layouts:
-            self._layouts[setup.rows] = layout_of(self.code.open(setup, 0, None).state)
+            self._layouts[setup.rows] = layout_of(self.code.open(setup, [0], None).state)
         return self._layouts[setup.rows] | growing
 
     def in_main_thread(self, job: int) -> bool:
         return not self.code.compiled
 
     def from_store(self, state: State) -> State:
+        if (kept := kind_of_table(self.setup)) and state.get("pairs", np.zeros(0)).dtype == ENTRY:
+            # Format 1 kept all the sums, whether or not the method used them.
+            pairs, entry = state["pairs"], kept[1]
+            fields = {name: pairs[name] for name in entry.names or ()}
+            state = state | {"pairs": records(entry, pairs.shape, fields)}
         return self.grader.with_todays_metrics(state)
+
+    def sample_of_steps(self) -> list[str]:
+        return sample_of_steps(self.setup.env)
 
     def stopping(self) -> AbstractContextManager[None] | None:
         return self.code.stopping() or stopping_for(self.setup.env)
 
     def replay(self, run: int) -> Iterator[tuple[Array, Array]]:
         setup = discovered.with_rows_to_spare(self.setup)
-        again, allowed = self.code.open(setup, run, None), self.problem.allowed
+        again, allowed = self.code.open(setup, [run], None), self.problem.allowed
         met = again.kit.link.met if again.kit.link else None
         while again.episodes < self.episodes:
             _, steps, cut, _ = again.progress.item()

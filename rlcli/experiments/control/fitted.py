@@ -104,7 +104,7 @@ def play_on(grader: ControlGrader, state: State, run: int, deadline: float) -> N
     sampled[which] = mean_return(returns)
     state["rollout_returns"] = returns[:0]
     if which:
-        final = state["final"] = grader.final(state)
+        final = state["final"] = grader.finals([state])
         final["policy_return"], final["policy_return_interval"] = sampled[0].item()
 
 

@@ -1,14 +1,18 @@
 """Reading a control run's memory, and grading it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from rlcli.algorithms import parts, policies
 from rlcli.algorithms.options import ExplorationOptions
-from rlcli.arrays import Array, State
+from rlcli.arrays import Array, Columns, State, joined, records
 from rlcli.engine.compiling import uncompiled
 from rlcli.engine.episodes import EVERY
 from rlcli.engine.exploration import level_at
+from rlcli.engine.policy_rows import Policies
 from rlcli.engine.tally import Estimate, estimate
+from rlcli.experiments.control.curve_plan import learnt_values
 from rlcli.experiments.control.setup import Setup
 from rlcli.grading.metrics.metric import Learnt
 from rlcli.grading.metrics.registry import measured
@@ -20,6 +24,8 @@ _AT_THE_END = [("soft_policy_return", "f8"), ("policy_return_interval", "f8", 2)
 
 
 class ControlGrader:
+    grades_each_point = False
+
     def __init__(
         self, problem: Problem, setup: Setup, reference: Reference | None, is_linear: bool
     ) -> None:
@@ -30,36 +36,45 @@ class ControlGrader:
         grades = [(metric.name, "f8") for metric in self.metrics]
         self.is_linear, self.counted = is_linear, ["steps"] * is_linear
         # Monte Carlo methods count the returns that they use, and not each step.
+        self.weighed = np.zeros(0, np.int64)
         if is_linear and reference and not setup.tallies_returns:
-            self.wrong_pairs = np.flatnonzero(Reference(problem).gaps > TIE)
-            self.counted += ["wrong_actions"] * (len(self.wrong_pairs) <= _MOST_WRONG_PAIRS)
+            wrong_pairs = np.flatnonzero(Reference(problem).gaps > TIE)
+            if len(wrong_pairs) <= _MOST_WRONG_PAIRS:
+                self.weighed, self.counted = wrong_pairs, [*self.counted, "wrong_actions"]
         counts = [(name, "f8") for name in ("earned", *self.counted)]
         self.point_type = np.dtype([("episodes", "i8"), *counts, *grades])
         self.final_type = np.dtype([*self.point_type.descr, *_AT_THE_END])
 
-    def _pairs(self, state: State) -> Array:
-        return state["pairs"].reshape(-1, self.problem.allowed.shape[1])[:-1]
+    @cached_property
+    def initial(self) -> Array:
+        """Per pair, and NaN for one that cannot be learnt without a visit."""
+        problem = self.problem
+        counts = (
+            problem.allowed & problem.reachable[:, None] if problem.has_table else problem.allowed
+        )
+        return np.where(counts, self.setup.initial, np.nan).ravel()
 
-    def _values(self, state: State) -> Array:
-        """NaN where nothing has been learnt: the pair was never visited, and is as it began."""
-        problem, pairs = self.problem, self._pairs(state)
-        values = state["q"][:-1] if "q" in state else pairs["value"]
-        changed = (values != self.setup.initial) & problem.allowed
-        if problem.has_table:
-            changed &= problem.reachable[:, None]
-        return np.where((pairs["visits"] > 0) | changed, values, np.nan)
+    def _values(self, states: list[State]) -> Array:
+        """(runs, states, actions), with NaN where nothing has been learnt."""
+        return learnt_values(states, self.initial).reshape(-1, *self.problem.allowed.shape)
 
-    def estimate(self, state: State) -> Estimate:
-        pairs, values = self._pairs(state), self._values(state)
-        unknown = np.full(pairs.shape, np.nan)
+    def estimates(self, states: list[State]) -> Estimate:
+        """With a first axis for the runs, though visits are totalled. Errors are the first run's."""
+        values, shape = self._values(states), self.problem.allowed.shape
+        visits = np.zeros(len(states[0]["pairs"]))
+        for state in states:
+            visits += state["pairs"]["visits"]
+        visits = visits.reshape(-1, shape[1])[:-1].astype(np.int64)
+        unknown = np.full(shape, np.nan)
         if not self.setup.tallies_returns:
-            return Estimate(values, unknown, pairs["visits"].astype(np.int64), pairs["visits"])
+            return Estimate(values, unknown, visits, visits.astype(float))
         is_weighted = self.setup.signature.has(parts.WeightedReturns)
+        pairs = states[0]["pairs"].reshape(-1, shape[1])[:-1]
         tallied = estimate(pairs, plain=self.setup.visit != EVERY and not is_weighted)
         # Standard errors are those of the returns' means, which a step size may have left behind.
-        slack = 0.01 * tallied.stderr + 1e-9 * np.abs(values)
-        are_means = not (np.abs(values - tallied.value) > slack).any()
-        return tallied._replace(value=values, stderr=tallied.stderr if are_means else unknown)
+        slack = 0.01 * tallied.stderr + 1e-9 * np.abs(values[0])
+        are_means = not (np.abs(values[0] - tallied.value) > slack).any()
+        return Estimate(values, tallied.stderr if are_means else unknown, visits, tallied.ess)
 
     def preferred(self, state: State) -> Array | None:
         """The actions that the learner's own table holds to be greedy, which win ties."""
@@ -70,29 +85,31 @@ class ControlGrader:
         return by_number
 
     def actions(self, state: State) -> Array:
-        return policies.greedy_actions(self._values(state), self.preferred(state))
+        return policies.greedy_actions(self._values([state])[0], self.preferred(state))
 
-    def point(self, state: State, graded: bool, is_last: bool = False) -> tuple[float, ...]:
-        """A record of `point_type`, with NaN for what is not graded."""
-        progress, problem = state["progress"][0], self.problem
-        counts = [progress["episodes"], progress["earned"]]
-        if "steps" in self.counted:
-            counts.append(progress["steps"])
-        if "wrong_actions" in self.counted:
-            counts.append(state["pairs"]["visits"][self.wrong_pairs].sum())
-        if not graded or not problem.has_table:
-            return *counts, *[np.nan] * len(self.metrics)
-        values = self._values(state)
-        actions = policies.greedy_actions(values, self.preferred(state))
-        policy = policies.deterministic_policy(actions, problem.allowed)
-        learnt = Learnt(problem, values, policy, actions == policies.NO_ACTION, self.reference)
-        grades = [
-            metric.measure(learnt)
-            if metric.measure and (is_last or metric.name in self.on_curve)
-            else np.nan
+    def counts(self, noted: Array) -> Columns:
+        """From the agenda's notes of some points."""
+        found = {
+            "earned": noted["earned"],
+            "steps": noted["steps"],
+            "wrong_actions": noted["weight"],
+        }
+        return {name: found[name] for name in ("earned", *self.counted)}
+
+    def _learnt(self, values: Array, greedy: Array) -> Learnt:
+        values = values.reshape(-1, *self.problem.allowed.shape)
+        actions = policies.greedy_actions(values, greedy if greedy.size else None)
+        greedy_policies = policies.deterministic_policies(actions, self.problem.allowed)
+        return Learnt(self.problem, values, greedy_policies, self.reference)
+
+    def grades(self, values: Array, greedy: Array) -> Columns:
+        """For the curve, from the agenda's copies."""
+        learnt = self._learnt(values, greedy)
+        return {
+            metric.name: metric.measure(learnt)
             for metric in self.metrics
-        ]
-        return *counts, *grades
+            if metric.measure and metric.name in self.on_curve
+        }
 
     def with_todays_metrics(self, state: State) -> State:
         """A saved state may predate a metric. Its curve starts late, and its end is regraded."""
@@ -105,28 +122,42 @@ class ControlGrader:
             del state["final"]
         return state
 
-    def final(self, state: State) -> Array:
-        problem = self.problem
-        point = self.point(state, graded=True, is_last=True)
-        final = np.array([(*point, np.nan, np.nan)], self.final_type)
-        greedy = policies.deterministic_policy(self.actions(state), problem.allowed)
-        if problem.has_table and (soft := self._soft_policy(state, greedy)) is not None:
-            final["soft_policy_return"] = problem.policy_return(soft)
-        return final
+    def finals(self, states: list[State]) -> Array:
+        """A record of `final_type` for each of these finished runs."""
+        progress, problem = joined(states, "progress"), self.problem
+        found = {name: progress[name] for name in ("episodes", "earned", "steps")}
+        if "wrong_actions" in self.counted:
+            wrong = [state["pairs"]["visits"][self.weighed].sum() for state in states]
+            found["wrong_actions"] = np.array(wrong)
+        if problem.has_table:
+            has_table = "states" in states[0]
+            rows = joined(states, "states").reshape(len(states), -1)[:, :-1] if has_table else None
+            learnt = self._learnt(
+                self._values(states), np.zeros(0) if rows is None else rows["greedy"]
+            )
+            found |= {each.name: each.measure(learnt) for each in self.metrics if each.measure}
+            if (soft := self._soft_policies(learnt, rows, progress["episodes"][0])) is not None:
+                found["soft_policy_return"] = problem.policy_returns(Policies.of(soft))
+        return records(self.final_type, len(states), found)
 
-    def _soft_policy(self, state: State, greedy: Array) -> Array | None:
-        """The exploring policy that would play next, where it has probabilities."""
+    def _soft_policies(self, learnt: Learnt, rows: Array | None, episodes: int) -> Array | None:
+        """The exploring policies that would play next, where they have probabilities."""
         setup, allowed = self.setup, self.problem.allowed
-        if not setup.signature.has(parts.Exploration) or setup.signature.has(parts.Behavior):
+        if (
+            rows is None
+            or not setup.signature.has(parts.Exploration)
+            or setup.signature.has(parts.Behavior)
+        ):
             return None
-        options, episodes = (
-            setup.options_of(ExplorationOptions),
-            int(state["progress"]["episodes"][0]),
-        )
-        rule, level = options.exploration, uncompiled(level_at)(setup.schedule, episodes)
+        options = setup.options_of(ExplorationOptions)
+        rule, level = options.exploration, uncompiled(level_at)(setup.schedule, int(episodes))
         if rate := options.falling:
-            counts = episodes + 1 if rate.counts_episodes else state["states"]["tries"][:-1, None]
-            return policies.soften(greedy, allowed, rate.at(counts))
+            counts = episodes + 1 if rate.counts_episodes else rows["tries"][..., None]
+            return policies.soften(learnt.policies.probabilities(), allowed, rate.at(counts))
         if rule == "boltzmann":
-            return policies.softmax_policy(np.nan_to_num(self._values(state)), allowed, level)
-        return policies.soften(greedy, allowed, level) if rule == "epsilon-greedy" else None
+            return policies.softmax_policy(np.nan_to_num(learnt.values), allowed, level)
+        return (
+            policies.soften(learnt.policies.probabilities(), allowed, level)
+            if rule == "epsilon-greedy"
+            else None
+        )

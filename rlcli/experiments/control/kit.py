@@ -1,36 +1,40 @@
 """The arrays of one run, and the environment and the table that are built around them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rlcli.algorithms import parts
-from rlcli.algorithms.options import (
-    StartOptions,
-)
+from rlcli.algorithms.options import StartOptions
 from rlcli.arrays import Array, State
 from rlcli.engine import q_tables
 from rlcli.engine.action_values import STATE, ActionValues, new_states, new_trials
 from rlcli.engine.driver import CURSOR, PROGRESS, Run, Switches
 from rlcli.engine.environments import Environment, TableEnvironment
+from rlcli.engine.episodes import EVERY
 from rlcli.engine.exploring_starts import WITH_STARTS
 from rlcli.engine.objects import by_reference
 from rlcli.engine.sampler import UPCOMING, World, draw_ahead
-from rlcli.engine.streams import Purpose, new_stream, seed_sequence
-from rlcli.engine.tally import ENTRY
+from rlcli.engine.streams import STREAM, Purpose, new_stream, seed_sequence
+from rlcli.engine.tally import COUNTED, ENTRY, SAMPLED
 from rlcli.engine.trajectory import TAKEN, Trajectory
 from rlcli.envs.met_states import Menu, MetStates, within_menu
 from rlcli.experiments.control.setup import Setup
 from rlcli.experiments.control.stepped import link_to
 
 _COUNT = np.dtype([("visits", "f8")], align=True)
-_Q_TABLES: dict[object, type[q_tables.QTable]] = {
-    parts.ActionValues: q_tables.QTable,
-    parts.AveragedReturns: q_tables.AveragingTable,
-    parts.WeightedReturns: q_tables.WeightingTable,
-}
+
+
+def kind_of_table(setup: Setup) -> tuple[type[q_tables.QTable], np.dtype] | None:
+    """The class and the entries of `q`, unless it is a plain array."""
+    if setup.signature.has(parts.WeightedReturns):
+        return q_tables.WeightingTable, ENTRY
+    if setup.signature.has(parts.AveragedReturns):
+        is_every = setup.visit == EVERY
+        return (q_tables.EveryVisitTable, ENTRY) if is_every else (q_tables.AveragingTable, SAMPLED)
+    return (q_tables.QTable, COUNTED) if setup.signature.has(parts.ActionValues) else None
 
 
 class Kit:
@@ -40,13 +44,12 @@ class Kit:
     """
 
     def __init__(self, setup: Setup, run: int, state: State, switches: Switches) -> None:
-        self.setup, self.number, self.state = setup, run, state
+        self.setup, self.state = setup, state
         allowed = setup.allowed
         self.choices = np.append(allowed.sum(axis=1), 1)
         self.shape = len(self.choices), allowed.shape[1]
         self.pairs = allowed.size
-        self.sequence = seed_sequence(setup.seed, Purpose.LEARNING, run)
-        self.stream = by_reference(self.array("streams", lambda: new_stream(self.sequence)))
+        self.stream = by_reference(self.array("streams", lambda: np.zeros(1, STREAM)))
         self.cursor = by_reference(np.zeros(1, CURSOR))
         sizes = {"width": self.shape[1], "terminal": len(allowed)}
         for name, value in (switches._asdict() | sizes).items():
@@ -87,14 +90,27 @@ class Kit:
         for (key, menu), state in met.numbers.items():
             narrow(state, key, menu)
 
-    @cached_property
-    def _first_draws(self) -> np.random.Generator:
-        return np.random.default_rng(self.sequence.spawn(1)[0])
+    def draw_beginnings(self, runs: Sequence[int], stacked: State) -> None:
+        """All that is random in new runs, whose arrays each have a first axis for them."""
+        setup, choices = self.setup, self.choices[:-1]
+        tables = {name: each["greedy"] for name, each in stacked.items() if each.dtype == STATE}
+        for row, run in enumerate(runs):
+            sequence = seed_sequence(setup.seed, Purpose.LEARNING, run)
+            stacked["streams"][row] = new_stream(sequence)
+            draws = np.random.default_rng(sequence.spawn(1)[0])
+            for name in stacked:
+                if name in tables:
+                    tables[name][row, :-1] = draws.integers(choices)
+                elif name == "next_start" and setup.starts is not None:
+                    stacked[name][row] = setup.starts[draws.permutation(len(setup.starts))[0]]
+        if setup.sampler is not None:
+            draw_ahead(setup.sampler, stacked["upcoming"], stacked["streams"])
 
     def _q(self) -> q_tables.QTable | Array | None:
         signature, (states, width) = self.setup.signature, self.shape
-        if kinds := [_Q_TABLES[part] for part in signature.takes.values() if part in _Q_TABLES]:
-            return kinds[0](self.table("", ENTRY), self.cursor, self.stream)
+        if kept := kind_of_table(self.setup):
+            kind, entry = kept
+            return kind(self.table("", entry), self.cursor, self.stream)
         predicts = signature.has(parts.StateValues)
         self.array("pairs", lambda: np.zeros(0 if predicts else states * width, _COUNT))
         exists = np.arange(width) < self._shown[:, None]
@@ -108,13 +124,9 @@ class Kit:
             pairs["value"][:-width] = setup.initial
             return pairs
 
-        def first_states() -> Array:
-            greedy = np.append(self._first_draws.integers(self.choices[:-1]), 0)
-            return new_states(self._shown, width, greedy)
-
         counts_tries = setup.options.get("exploration") == "ucb"
         return ActionValues(
-            self.array(f"{prefix}states", first_states),
+            self.array(f"{prefix}states", lambda: new_states(self._shown, width, np.zeros(states))),
             self.array(f"{prefix}pairs", first_pairs),
             self.array(f"{prefix}trials", lambda: new_trials((states - 1) * width * counts_tries)),
             self.fixed_policy,
@@ -138,17 +150,12 @@ class Kit:
     def _table(self) -> tuple[type[Environment], dict[str, Any]]:
         sampler = self.setup.sampler
         assert sampler is not None
-
-        def first_outcomes() -> Array:
-            upcoming = np.zeros(len(sampler.rows), UPCOMING)
-            draw_ahead(World(sampler, upcoming), self.state["streams"])
-            return upcoming
-
-        world = World(sampler, self.array("upcoming", first_outcomes))
+        upcoming = self.array("upcoming", lambda: np.zeros(len(sampler.rows), UPCOMING))
+        world = World(sampler, upcoming)
         return TableEnvironment, {"world": world, "stream": self.stream}
 
     def _starts(self, starts: Array, rule: str) -> dict[str, Any]:
-        first = self.array("next_start", lambda: self._first_draws.permutation(starts)[:1].copy())
+        first = self.array("next_start", lambda: np.zeros(1, starts.dtype))
         members = {"stream": self.stream, "starts": starts, "next_start": by_reference(first)}
         if rule == "uniform":
             return members

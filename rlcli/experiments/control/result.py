@@ -3,8 +3,9 @@
 import numpy as np
 
 from rlcli.algorithms import parts, policies
-from rlcli.arrays import Array, Columns, State
+from rlcli.arrays import Array, Columns, State, joined
 from rlcli.config.control_settings import Control
+from rlcli.engine.grades import mean_where_known
 from rlcli.engine.tally import Estimate
 from rlcli.experiments import tables
 from rlcli.experiments.control import fitted
@@ -32,23 +33,22 @@ _Q_UNUSED = "Rewards were seen, but every value in q is 0. It is q that is grade
 
 
 def _state_values(q: Estimate, actions: Array, allowed: Array, epsilon: float) -> Estimate:
-    """Each state's value under the ε-soft form of `actions`, over the actions that were tried."""
-    weights = policies.soften(policies.deterministic_policy(actions, allowed), allowed, epsilon)
-    weights = np.where(np.isnan(q.value), 0, weights)
-    seen = weights.any(axis=1)
-    weights[seen] /= weights[seen].sum(axis=1, keepdims=True)
-    value = np.where(seen, policies.average_under(weights, q.value), np.nan)
-    stderr = np.where(seen, np.sqrt(policies.average_under(weights**2, q.stderr**2)), np.nan)
+    """Each run's values under the ε-soft form of `actions`, over the actions that it tried."""
+    policy = policies.soften(policies.deterministic_policy(actions, allowed), allowed, epsilon)
+    value = mean_where_known(q.value, policy)
+    weights = np.where(np.isnan(q.value[0]), 0, policy)
     with np.errstate(all="ignore"):
-        ess = 1 / policies.average_under(weights**2, 1 / q.ess)
-    return Estimate(value, stderr, q.visits.sum(axis=1), ess)
+        squares = (weights / weights.sum(axis=1, keepdims=True)) ** 2
+        stderr = np.sqrt(policies.average_under(squares, q.stderr**2))
+        ess = 1 / policies.average_under(squares, 1 / q.ess)
+    return Estimate(value, np.where(np.isnan(value[0]), np.nan, stderr), q.visits.sum(axis=1), ess)
 
 
 def _curves(
     grader: ControlGrader, states: list[State], finals: Array
 ) -> tuple[dict[str, Columns], dict[str, Bounds]]:
     """With the bounds of each grade at its end, so that the summary has the same intervals."""
-    points = np.stack([state["curve"] for state in states])
+    points = joined(states, "curve").reshape(len(states), -1)
     if not points.size or points["episodes"][0, -1] != finals["episodes"][0]:
         points = np.append(points, np.zeros((len(states), 1), grader.point_type), axis=1)
     episodes = np.append(points["episodes"][0, :-1], finals["episodes"][0])
@@ -75,7 +75,7 @@ def _curves(
 
 
 def _per_run(grader: ControlGrader, states: list[State], finals: Array) -> Columns:
-    progress = np.concatenate([state["progress"] for state in states])
+    progress = joined(states, "progress")
     solved = grader.problem.best_returns["solved_return"]
     runs = {"policy_return": finals["policy_return"]}
     runs["loss"] = (np.nan if solved is None else solved) - finals["policy_return"]
@@ -130,14 +130,14 @@ def control_result(
     remarks: list[str],
 ) -> Result:
     problem, reference, labels = grader.problem, grader.reference, grader.problem.labels
-    finals = np.concatenate([state["final"] for state in states])
-    per_run = [grader.estimate(state) for state in states]
-    returns = bounds.of_returns(problem.env.table, problem.gamma, tables.likely_returns(per_run[0]))
+    finals = joined(states, "final")
+    per_run = grader.estimates(states)
+    likely = tables.likely_returns(per_run._replace(value=per_run.value[0]))
+    returns = bounds.of_returns(problem.env.table, problem.gamma, likely)
     q = tables.pool(per_run, returns)
     actions = policies.greedy_actions(q.value, grader.preferred(states[0]))
     epsilon = reference.epsilon if reference else 0.0
-    by_state = [_state_values(run, actions, problem.allowed, epsilon) for run in per_run]
-    values = tables.pool(by_state, returns)
+    values = tables.pool(_state_values(per_run, actions, problem.allowed, epsilon), returns)
     curves, at_end = _curves(grader, states, finals)
     runs = _per_run(grader, states, finals)
 

@@ -1,57 +1,104 @@
-"""One run of one of our methods: its memory, and playing it on."""
+"""Runs of one of our methods: their memory, and playing them on."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from rlcli import limits
 from rlcli.algorithms.method import Plain
 from rlcli.arrays import State
 from rlcli.engine.compiling import bound, inlined
-from rlcli.engine.driver import Play, Switches, compiled_loop, episode_loop
+from rlcli.engine.driver import Play, Switches, compiled_loop, python_loop
 from rlcli.engine.helpers import with_compiled_helpers
 from rlcli.engine.objects import MisuseError
 from rlcli.engine.step_counts import STEPS_PER_CALL
 from rlcli.errors import InputError
 from rlcli.experiments.control.builders import BUILDERS
+from rlcli.experiments.control.curve_plan import NO_CURVE, CurvePlan, agenda_for
 from rlcli.experiments.control.kit import Kit
 from rlcli.experiments.control.setup import Setup
 
 _SECONDS_PER_CALL = 0.02
+_BYTES_AT_ONCE = 2**24
+
+
+def _arguments(kit: Kit, defaults: dict[str, object]) -> tuple[tuple[object, ...], ...]:
+    """The learner's, before and after `episode`."""
+    before: list[object] = []
+    after: list[object] = []
+    side = before
+    for name, part in kit.setup.signature.takes.items():
+        if part is Plain.EPISODE:
+            side = after
+        else:
+            side.append(defaults[name] if part is Plain.DEFAULT else BUILDERS[part](kit, name))
+    return tuple(before), tuple(after)
 
 
 class ControlRun:
-    """Works on its own copy of `saved`. Its kernel is ready by the time it has been built."""
+    """Works on its own copy of `saved`. Its kernel is ready by the time it has been built.
+
+    Several new `runs` on a table take turns in the same arrays, as many of them as there is room
+    for. `state`, `episodes` and `snapshot` are then about the one in play.
+    """
 
     patience = 3e-9  # seconds of work that make a byte of the state worth copying
 
     def __init__(
         self,
         setup: Setup,
-        run: int,
+        runs: Sequence[int],
         saved: State | None,
+        plan: CurvePlan,
         play: Play,
         checked: bool,
         defaults: dict[str, object] | None = None,
     ) -> None:
         self.state = {name: array.copy() for name, array in (saved or {}).items()}
-        self.kit = kit = Kit(setup, run, self.state, setup.switches(checked))
+        self.kit = Kit(setup, runs[0], self.state, setup.switches(checked))
+        arguments = _arguments(self.kit, defaults or {})
+        self.size = sum(array.nbytes for array in self.state.values())
+        runs = runs[: max(1, _BYTES_AT_ONCE // self.size)]
+        words = np.zeros((1, 0), np.uint64)
+        if len(runs) > 1:
+            words = self._take_turns(runs)
+            self.kit = Kit(setup, runs[0], self.state, setup.switches(checked))
+            arguments = _arguments(self.kit, defaults or {})
+        elif saved is None:
+            self.kit.draw_beginnings(runs, {name: own[None] for name, own in self.state.items()})
         self.progress = self.state["progress"][0]
-        before: list[object] = []
-        after: list[object] = []
-        side = before
-        for name, part in setup.signature.takes.items():
-            if part is Plain.EPISODE:
-                side = after
-            else:
-                side.append(
-                    (defaults or {})[name] if part is Plain.DEFAULT else BUILDERS[part](kit, name)
-                )
-        self._play = bound(play, kit.run, tuple(before), tuple(after))
+        self.agenda = agenda_for(plan, self.state, words[-1], words[: len(runs)])
+        self._play = bound(play, self.kit.run, self.agenda, *arguments)
         self._stride = 64
+
+    def _take_turns(self, runs: Sequence[int]) -> Any:
+        """Give each run a row of words for all its arrays, and move `state` to one more row."""
+        blank = self.state
+        row = np.dtype([(name, own.dtype, own.shape) for name, own in blank.items()], align=True)
+        rows = np.empty(len(runs) + 1, row)
+        words = rows.view(np.uint64).reshape(len(rows), -1)
+        self.state = {name: rows[name][-1] for name in blank}
+        for name, array in blank.items():
+            self.state[name][...] = array
+        words[:-1] = words[-1]
+        self._stacked = {name: rows[name][:-1] for name in blank}
+        self.kit.draw_beginnings(runs, self._stacked)
+        words[-1] = words[0]
+        return words
+
+    @property
+    def is_finished(self) -> bool:
+        return self.episodes == self.agenda.episodes
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the agenda's copies must be graded before play can go on."""
+        return bool(self.agenda.place["copies"] == len(self.agenda.copies.run))
 
     @property
     def episodes(self) -> int:
@@ -64,7 +111,8 @@ class ControlRun:
             self._play(episodes, self.episodes + int(self.progress["steps"]) + self._stride)
         # A step may take nanoseconds or milliseconds, so the steps of a call are found by trial.
         shortest = _SECONDS_PER_CALL if link else _SECONDS_PER_CALL / 4  # A link's calls cost more.
-        if self.episodes < episodes and time.perf_counter() < began + shortest:
+        is_out_of_work = self.episodes < episodes and not self.is_full
+        if is_out_of_work and time.perf_counter() < began + shortest:
             self._stride = min(4 * self._stride, STEPS_PER_CALL if link else limits.COUNT)
 
     def require_sound(self) -> None:
@@ -75,6 +123,14 @@ class ControlRun:
         if self.kit.link is not None:
             self.kit.link.save()
         return self.state
+
+    def snapshots(self) -> list[State]:
+        """Of each run that has begun."""
+        if len(self.agenda.stored) == 1:
+            return [self.snapshot()]
+        self.agenda.stored[last := self.agenda.place["run"]] = self.agenda.in_play
+        begun = zip(*(arrays[: last + 1] for arrays in self._stacked.values()), strict=True)
+        return [dict(zip(self._stacked, arrays, strict=True)) for arrays in begun]
 
 
 class BuiltInRun(ControlRun):
@@ -100,13 +156,16 @@ class BuiltIn:
     function: Callable[..., Any]
     compiled: bool
 
-    def open(self, setup: Setup, run: int, saved: State | None) -> ControlRun:
+    def open(
+        self, setup: Setup, runs: Sequence[int], saved: State | None, plan: CurvePlan = NO_CURVE
+    ) -> ControlRun:
         takes_episode = setup.signature.takes_episode
         if self.compiled:
             play = _compiled(self.function, takes_episode, setup.switches(checked=False))
         else:
-            play = episode_loop(self.function, takes_episode)
-        return BuiltInRun(setup, run, saved, play, checked=not self.compiled)
+            play = python_loop(self.function, takes_episode)
+        runs = runs[:1] if setup.sampler is None else runs  # Each has its own link.
+        return BuiltInRun(setup, runs, saved, plan, play, checked=not self.compiled)
 
     def stopping(self) -> None:
         """Our own loops all end."""

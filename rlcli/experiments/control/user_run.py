@@ -1,7 +1,7 @@
 """One run of a user's learner."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, Self
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.arrays import State
-from rlcli.engine.driver import Play, Switches, compiled_loop, episode_loop
+from rlcli.engine.driver import Play, Switches, compiled_loop, python_loop
 from rlcli.engine.streams import Purpose, seed_sequence
 from rlcli.engine.user_functions import compile_functions
+from rlcli.experiments.control.curve_plan import NO_CURVE, CurvePlan
 from rlcli.experiments.control.run import ControlRun
 from rlcli.experiments.control.setup import Setup
 from rlcli.experiments.users_code import UsersCode, UsersRun
@@ -26,10 +27,13 @@ def _compiled(frozen: Frozen, error_model: str, takes_episode: bool, switches: S
 
 class UsersLearner(UsersCode):
     def try_to_compile(self, setup: Setup) -> None:
-        self.compile_by(lambda: self.open(setup, 0, None))
+        self.compile_by(lambda: self.open(setup, [0], None))
 
-    def open(self, setup: Setup, run: int, saved: State | None) -> "LearnersRun":
-        return LearnersRun(self, self.compiled, setup, run, saved)
+    def open(
+        self, setup: Setup, runs: Sequence[int], saved: State | None, plan: CurvePlan = NO_CURVE
+    ) -> "LearnersRun":
+        """Only the first of the `runs`: each has its own `random` and `np.random`."""
+        return LearnersRun(self, self.compiled, setup, runs[0], saved, plan)
 
 
 def _defaults_of(function: Callable[..., Any]) -> dict[str, object]:
@@ -39,13 +43,19 @@ def _defaults_of(function: Callable[..., Any]) -> dict[str, object]:
 
 class LearnersRun(UsersRun, ControlRun):
     def __init__(
-        self, code: UsersCode, compiled: bool, setup: Setup, run: int, saved: State | None
+        self,
+        code: UsersCode,
+        compiled: bool,
+        setup: Setup,
+        run: int,
+        saved: State | None,
+        plan: CurvePlan = NO_CURVE,
     ) -> None:
         self.setup, self.number = setup, run
         sequence = seed_sequence(setup.seed, Purpose.GLOBAL_RANDOM, run)
         UsersRun.__init__(self, code, compiled, saved, sequence)
         defaults = _defaults_of(self.functions[0])
-        ControlRun.__init__(self, setup, run, saved, self._loop(), True, defaults)
+        ControlRun.__init__(self, setup, [run], saved, plan, self._loop(), True, defaults)
         self.state["twisters"] = self.twisters
         if not compiled:
             self.patience = 2e-7  # Its memory is pickled.
@@ -60,7 +70,7 @@ class LearnersRun(UsersRun, ControlRun):
             function(**dict(zip(signature.takes, arguments, strict=True)))
 
         has_keyword_only = function.__code__.co_kwonlyargcount > 0
-        return episode_loop(by_name if has_keyword_only else function, signature.takes_episode)
+        return python_loop(by_name if has_keyword_only else function, signature.takes_episode)
 
     @property
     def position(self) -> int:

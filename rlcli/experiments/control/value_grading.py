@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from rlcli.arrays import Array, Columns, State
+from rlcli.arrays import Array, Columns, State, joined, records
 from rlcli.config.control_settings import Control
+from rlcli.engine.grades import rmse
 from rlcli.engine.tally import Estimate
 from rlcli.errors import InputError
 from rlcli.experiments import tables
+from rlcli.experiments.control.curve_plan import learnt_values
 from rlcli.experiments.control.setup import Setup
 from rlcli.experiments.prediction.grading import Exact
 from rlcli.grading import bounds
 from rlcli.grading.intervals import Bounds
-from rlcli.grading.metrics.rmse import rmse
 from rlcli.grading.problem import Problem
 from rlcli.grading.reference import returns_of
 from rlcli.grading.statistics import bands, summarise
@@ -22,13 +23,16 @@ _GRADES = ("value", "squared_error", "rmse")
 
 
 class ValueGrader:
+    grades_each_point = True  # since that needs no solving
     point_type = final_type = np.dtype(
         [("episodes", "i8"), *((name, "f8") for name in (*_GRADES, "rmse_of_all"))]
     )
 
     def __init__(self, problem: Problem, setup: Setup) -> None:
         assert setup.behavior is not None
-        self.problem, self.policy, self.exact = problem, setup.behavior, None
+        self.problem, self.setup, self.policy, self.exact = problem, setup, setup.behavior, None
+        self.initial = np.full(len(problem.allowed), float(setup.initial))
+        self.weighed = np.arange(len(problem.allowed))
         if problem.needs_the_limit(self.policy):
             raise InputError(
                 "This policy has values only within the time limit, and TD, which cannot see the "
@@ -37,29 +41,39 @@ class ValueGrader:
         if problem.has_table:
             self.exact = Exact.of(problem, self.policy, self.policy, within_limit=False)
 
-    def _values(self, state: State) -> Array:
-        return np.where(state["visits"] > 0, state["v"], np.nan)[:-1]
+    def _start(self, weight: Array, weighted_value: Array) -> Columns:
+        """The mean of the values of the states that episodes began in."""
+        start = weighted_value / np.where(weight > 0, weight, np.nan)
+        return {
+            "value": start,
+            "squared_error": (start - self.exact.start if self.exact else np.nan) ** 2,
+        }
 
-    def point(self, state: State, graded: bool) -> tuple[float, ...]:
-        """Each point is graded, since that needs no solving."""
-        episodes, starts = state["progress"]["episodes"][0], state["starts"]
-        start = float(starts @ state["v"] / starts.sum()) if starts.any() else np.nan
+    def counts(self, noted: Array) -> Columns:
+        return self._start(noted["weight"], noted["weighted_value"])
+
+    def grades(self, values: Array, greedy: Array | None = None) -> Columns:
         if self.exact is None:
-            return episodes, start, np.nan, np.nan, np.nan
-        error = rmse(self._values(state), self.exact.values)
+            return {}
         # A state not yet visited counts here at its initial value, as in the book's studies.
-        reachable = self.problem.reachable
-        of_all = rmse(state["v"][:-1][reachable], self.exact.values[reachable])
-        return episodes, start, (start - self.exact.start) ** 2, error, of_all
+        of_all = np.where(np.isnan(values), self.setup.initial, values)
+        exact = np.where(self.problem.reachable, self.exact.values, np.nan)
+        return {"rmse": rmse(values, self.exact.values), "rmse_of_all": rmse(of_all, exact)}
 
-    def final(self, state: State) -> Array:
-        return np.array([self.point(state, graded=True)], self.final_type)
+    def finals(self, states: list[State]) -> Array:
+        starts, v = (joined(states, name).reshape(len(states), -1) for name in ("starts", "v"))
+        found = self._start(starts.sum(axis=1), np.cumsum(starts * v, axis=1)[:, -1])
+        found |= self.grades(learnt_values(states, self.initial))
+        found["episodes"] = joined(states, "progress")["episodes"]
+        return records(self.final_type, len(states), found)
 
     def with_todays_metrics(self, state: State) -> State:
         return state
 
     def _curves(self, states: list[State]) -> dict[str, Columns]:
-        points = np.stack([np.append(state["curve"], state["final"]) for state in states])
+        points = np.column_stack(
+            [joined(states, name).reshape(len(states), -1) for name in ("curve", "final")]
+        )
         points = points[:, np.unique(points["episodes"][0], return_index=True)[1]]
         curve = {"episodes": points["episodes"][0]}
         for name in _GRADES:
@@ -74,18 +88,16 @@ class ValueGrader:
     ) -> Result:
         problem, exact = self.problem, self.exact
         unknown = np.full(len(problem.allowed), np.nan)
-        counts = [state["visits"][:-1].astype(np.int64) for state in states]
-        each = [
-            Estimate(self._values(run), unknown, n, n)
-            for run, n in zip(states, counts, strict=True)
-        ]
+        visits = joined(states, "visits").reshape(len(states), -1).sum(axis=0)[:-1].astype(np.int64)
+        each = Estimate(learnt_values(states, self.initial), unknown, visits, visits)
         values = tables.pool(each, Bounds())
-        finals = np.concatenate([state["final"] for state in states])
-        progress = np.concatenate([state["progress"] for state in states])
+        finals, progress = joined(states, "final"), joined(states, "progress")
         runs = {"start_value": finals["value"], **{name: finals[name] for name in _GRADES[1:]}}
         runs |= {"cut_share": progress["cut"] / progress["episodes"], "steps": progress["steps"]}
         if settings.curve_every and exact and len(states[0]["curve"]):
-            runs["mean_rmse"] = np.array([run["curve"]["rmse_of_all"].mean() for run in states])
+            runs["mean_rmse"] = (
+                joined(states, "curve")["rmse_of_all"].reshape(len(states), -1).mean(axis=1)
+            )
         returns, notes = returns_of(problem, self.policy)
         summary: PredictionSummary = {
             "seed": settings.seed,

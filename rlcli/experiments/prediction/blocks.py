@@ -1,20 +1,25 @@
 """Prediction's unit of work: a block of episodes with a random stream of its own."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rlcli import limits
 from rlcli.algorithms.planning import evaluation
 from rlcli.arrays import Array
+from rlcli.engine.block_agenda import PLACE, BlockAgenda
 from rlcli.engine.episodes import ONCE, STEP, Episodes
 from rlcli.engine.objects import by_reference
 from rlcli.engine.prediction_driver import Source, predictor, record
+from rlcli.engine.returns import new_entries
 from rlcli.engine.sampler import PLAYING, policy_sampler
-from rlcli.engine.streams import Purpose, environment_seed, new_stream, seed_sequence
+from rlcli.engine.seeding import new_streams
+from rlcli.engine.streams import STREAM, Purpose, environment_seed, new_stream, seed_sequence
+from rlcli.engine.tally import ENTRY
 from rlcli.errors import InputError
 from rlcli.experiments.players import MaskedPlayer, Player, episodes_per_block, player_for
 from rlcli.experiments.prediction.estimators import Estimators, Sums
@@ -23,6 +28,13 @@ from rlcli.grading.problem import Problem
 NEGLIGIBLE = 1e-12
 _LONGEST_MEAN = 200_000
 _STEPS_PER_BLOCK = 2**20
+
+
+class Estimates(NamedTuple):
+    """After each block: (backups, runs, blocks)."""
+
+    values: Array  # with a last axis for the states
+    starts: Array  # ENTRY
 
 
 class TableBlocks:
@@ -78,8 +90,7 @@ class TableBlocks:
             else 1
         )
 
-    def _source(self, seed: int, run: int, first: int) -> Source:
-        stream = new_stream(seed_sequence(seed, Purpose.LEARNING, run, first))
+    def _source(self, stream: Array) -> Source:
         return Source(
             self.sampler,
             self.behavior.ravel(),
@@ -101,26 +112,61 @@ class TableBlocks:
             spare *= 4
         raise InputError(f"An episode ran past {limits.EPISODE_STEPS:,} steps. Lower --gamma.")
 
-    def learn(self, sums: Sums, seed: int, run: int, first: int, count: int) -> None:
-        """Add a block to `sums`. Each estimator draws from the same stream, and sees the same."""
-        estimators, source = self.estimators, self._source(seed, run, first)
-        played = source.counts
-        for own, rule in zip(sums.entries, estimators.rules.values(), strict=True):
-            predict = predictor(rule, estimators.compiled)
-            before = own.copy() if rule.constant_step else None
+    def learn_each(
+        self, sums: Sums, seed: int, runs: Sequence[int], spans: Array, states: int = 0
+    ) -> Estimates:
+        """Add the blocks `spans` (first episode, episodes) to `sums`, whose first axis is the runs.
+
+        Each backup draws from the same streams, and sees the same. `states` are estimated on the way.
+        """
+        estimators, (firsts, sizes) = self.estimators, spans.T.copy()
+        streams = new_streams(seed, Purpose.LEARNING, np.array(runs), firsts)
+        shape = len(estimators.rules), *streams.shape
+        found = Estimates(np.empty((*shape, states)), np.zeros(shape, ENTRY))
+        source, played = self._source(np.zeros(1, STREAM)), np.zeros((len(runs), 2), np.int64)
+        for row, rule in enumerate(estimators.rules.values()):
+            place, played = by_reference(np.zeros(1, PLACE)), np.zeros_like(played)
+            totals = np.ascontiguousarray(sums.entries[:, row])
             for steps in self._buffers(self.lanes):
-                returns = estimators.returns(own, rule, self.lanes, first)
-                if predict(returns, source, steps, count, estimators.gamma):
+                entries = new_entries(estimators.target)
+                returns = estimators.returns(entries, rule, self.lanes)
+                agenda = BlockAgenda(
+                    *(place, firsts, sizes, streams, totals, played),
+                    *(
+                        found.values[row],
+                        found.starts[row],
+                        estimators.is_plain,
+                        rule.constant_step,
+                    ),
+                    *(
+                        entries,
+                        returns.last_seen[: 0 if rule.visit == ONCE else None],
+                        returns.first,
+                    ),
+                    *(source.seeded, source.counts),
+                )
+                predict = predictor(rule, estimators.compiled)
+                if predict(returns, source, steps, agenda, estimators.gamma):
                     break
-                own[:] = 0 if before is None else before
+            if totals.base is None:
+                sums.entries[:, row] = totals
+        sums.counts[:, 0] += sizes.sum()
+        sums.counts[:, 1:] += played
+        return found
+
+    def learn(self, sums: Sums, seed: int, run: int, first: int, count: int) -> None:
+        """Add a block to `sums`."""
+        estimators, one = self.estimators, Sums(sums.entries[None], sums.counts[None])
+        self.learn_each(one, seed, [run], np.array([[first, count]]))
         if estimators.fits:
             episodes = self.episodes(seed, run, first, count)
             estimators.count(sums, episodes, cuts_are_ends=self.within_limit)
-            played = np.array([len(episodes.steps), episodes.cut.sum()])
-        sums.counts += count, *played
+            if not estimators.rules:
+                sums.counts[1:] += len(episodes.steps), episodes.cut.sum()
 
     def episodes(self, seed: int, run: int, first: int, count: int) -> Episodes:
-        source, buffers = self._source(seed, run, first), self._buffers(count)
+        source = self._source(new_stream(seed_sequence(seed, Purpose.LEARNING, run, first)))
+        buffers = self._buffers(count)
         cut, length = np.zeros(count, bool), -1
         while length < 0:
             steps = next(buffers)
@@ -165,4 +211,8 @@ class SteppedBlocks:
                     "of the target's actions. Use uniform or --behavior-epsilon."
                 )
             estimators = replace(estimators, target=target)
-        estimators.learn(sums, episodes)
+        # Sums must round alike whether or not a spare thread has played the block.
+        own = sums if estimators.step_size else estimators.no_sums()
+        estimators.learn(own, episodes)
+        if own is not sums:
+            sums.add(own)

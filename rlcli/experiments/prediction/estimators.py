@@ -98,6 +98,11 @@ class Estimators:
         first = self.off_policy.get(self.reported[0])
         return isinstance(first, Backup) or (first is not None and first.weights_from is not None)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each tally gets one unweighted return of an episode at most."""
+        return self.visit == ONCE and not self.off_policy
+
     def no_sums(self) -> Sums:
         entries = new_entries(self.target)
         return Sums(np.zeros((len(self.rules), len(entries)), entries.dtype))
@@ -106,8 +111,7 @@ class Estimators:
         """`first` is the run's number for the episode that the kernel counts as 0."""
         size = self.step_size
         step = Step(0.0, *Rate.parse(size)) if isinstance(size, str) else Step(size)
-        step = step._replace(offset=step.offset + first * step.counts_episodes)
-        return new_returns(entries, self.target, episodes, rule, self.ratio, step)
+        return new_returns(entries, self.target, episodes, rule, self.ratio, step, first)
 
     def marker(self) -> Returns:
         """For marking visits, and nothing else."""
@@ -138,7 +142,7 @@ class Estimators:
         wants_tables = wanted == slice(None)
         if name not in self.off_policy:
             own = self._entries(sums, name)[wanted]
-            found = estimate(own, self.visit == ONCE, errors=wants_tables)
+            found = estimate(own, self.is_plain, errors=wants_tables)
             if self.step_size:
                 return found._replace(value=np.where(own["visits"] > 0, own["value"], np.nan))
             return found

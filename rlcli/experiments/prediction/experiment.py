@@ -3,7 +3,7 @@
 import copy
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
@@ -15,12 +15,13 @@ from rlcli.algorithms.planning.evaluation import weights_stay_in_range
 from rlcli.algorithms.planning.fitted_model import COUNT, NO_COUNTS
 from rlcli.algorithms.policies import soften
 from rlcli.algorithms.rates import SAMPLE_AVERAGES
-from rlcli.arrays import Array, State
+from rlcli.arrays import Array, State, joined
 from rlcli.config.control_settings import OffPolicyBase
 from rlcli.config.settings import McPredict
 from rlcli.engine.episodes import Episodes, visit_rule
 from rlcli.engine.streams import Purpose, environment_seed
 from rlcli.envs.defaults import MAX_STEPS, Defaults
+from rlcli.envs.sample import sample_of_steps
 from rlcli.errors import InputError
 from rlcli.experiments import grid
 from rlcli.experiments.experiment import Budget, Experiment, filled, with_defaults
@@ -47,6 +48,7 @@ from rlcli.summaries import PredictionSummary, include
 
 Blocks = TableBlocks | SteppedBlocks
 _BEHAVIOR_EPSILON = 0.1
+_STEPS_AT_ONCE, _BYTES_AT_ONCE = 2**21, 2**23  # The first is for one run, and the second for all.
 # The arrays of a state that hold the `Sums` of its whole blocks, and those with a last, short one.
 _WHOLE = "entries", "counts", "even_steps", "odd_steps", "extremes"
 _FINAL = "final", *(f"final_{name}" for name in _WHOLE[1:])
@@ -55,6 +57,11 @@ _FINAL = "final", *(f"final_{name}" for name in _WHOLE[1:])
 def _saved(sums: Sums, names: tuple[str, ...]) -> State:
     arrays = sums.entries, sums.counts, *sums.halves, np.array(sums.extremes)
     return dict(zip(names, arrays, strict=True))
+
+
+def _state_of(whole_blocks: Sums, sums: Sums) -> State:
+    saved = _saved(whole_blocks, _WHOLE) | {"final_counts": np.zeros(3, np.int64)}
+    return saved if sums is whole_blocks else saved | _saved(sums, _FINAL)
 
 
 def _sums_in(state: State, names: tuple[str, ...]) -> Sums:
@@ -161,6 +168,9 @@ class Prediction(Experiment):
     def in_main_thread(self, job: int) -> bool:
         return not self.settings.compile
 
+    def sample_of_steps(self) -> list[str]:
+        return sample_of_steps(self.problem.env)
+
     def stopping(self) -> AbstractContextManager[None] | None:
         return stopping_for(self.problem.env)
 
@@ -178,6 +188,7 @@ class Prediction(Experiment):
         entries, steps = self.estimators.no_sums().entries, Slot(COUNT, (None,), optional=True)
         slots = Slot(entries.dtype, entries.shape), Slot(np.int64, (3,)), steps, steps
         layout = {"curve": Slot(POINT, (None, len(self.estimators.reported)))}
+        layout["last"] = Slot(POINT, (len(self.estimators.reported),), optional=True)
         for names in (_WHOLE, _FINAL):
             layout |= zip(names, (*slots, Slot(np.float64, (2,), optional=True)), strict=True)
         return layout | {"final": layout["final"]._replace(optional=True)}
@@ -201,8 +212,8 @@ class Prediction(Experiment):
         for first, count, _ in takewhile(lambda span: span[0] < total, self._spans(0)):
             yield blocks.episodes(self.seed, run, first, count)
 
-    def _run(self, run: int, sums: Sums) -> Run:
-        return Run(sums, partial(self._episodes, run, int(sums.counts[0])))
+    def _run(self, run: int, sums: Sums, last: Array | None = None) -> Run:
+        return Run(sums, partial(self._episodes, run, int(sums.counts[0])), last)
 
     def _played(
         self, blocks: Blocks, run: int, first: int, budget: Budget
@@ -234,20 +245,51 @@ class Prediction(Experiment):
         for first, count, whole, future in self._played(blocks, job, int(sums.counts[0]), budget):
             if not whole:
                 sums = sums.copy()
-            if self.estimators.step_size:
+            if future is None:
                 blocks.learn(sums, self.seed, job, first, count)
             else:
-                sums.add(future.result() if future else self._tally(blocks, job, first, count))
+                sums.add(future.result())
             if first + count == grid.next_point(first, self.per_decade):
                 paused = time.perf_counter()
                 curve.append(self.grader.point(self._run(job, sums)))
                 grading += time.perf_counter() - paused if future is None else 0.0
         learning = time.perf_counter() - began - grading
-        saved = _saved(whole_blocks, _WHOLE) | {"final_counts": np.zeros(3, np.int64)}
-        if sums is not whole_blocks:
-            saved |= _saved(sums, _FINAL)
+        saved = _state_of(whole_blocks, sums)
         saved["curve"] = np.array(curve, POINT).reshape(-1, len(self.estimators.reported))
+        if self.jobs > 1 and sums.counts[0] == self.episodes:
+            saved["last"] = np.array(self.grader.point(self._run(job, sums), is_last=True), POINT)
         return saved, learning
+
+    def begin(self, jobs: Sequence[int], budget: Budget) -> tuple[list[State], float]:
+        """A run's first blocks are tiny, so those of many runs are played and graded together."""
+        blocks, estimators = self.blocks, self.estimators
+        if isinstance(blocks, SteppedBlocks) or estimators.fits or self.steps_in_python:
+            return super().begin(jobs, budget)
+        most = max(1, _STEPS_AT_ONCE / blocks.mean_length)
+        spans = np.array([*takewhile(lambda span: span[0] + span[1] <= most, self._spans(0))])
+        ends, blank, states = spans[:, :2].sum(axis=1), estimators.no_sums(), len(estimators.target)
+        size = blank.entries.nbytes + 8 * states * len(spans) * len(estimators.rules)
+        jobs = jobs[: max(1, min(int(4 * most / ends[-1]), _BYTES_AT_ONCE // size))]
+        blocks.learn(blank, self.seed, 0, 0, 0)  # Compile, untimed.
+
+        began, whole = time.perf_counter(), spans[:, 2] > 0
+        entries = np.zeros((len(jobs), *blank.entries.shape), blank.entries.dtype)
+        sums = whole_blocks = Sums(entries, np.zeros((len(jobs), 3), np.int64))
+        found = [blocks.learn_each(sums, self.seed, jobs, spans[whole, :2], states)]
+        if not whole.all():
+            sums = sums.copy()
+            found.append(blocks.learn_each(sums, self.seed, jobs, spans[-1:, :2], states))
+        learning = time.perf_counter() - began
+
+        points = self.grader.points_after(found[0], ends[whole])
+        lasts = (points if whole.all() else self.grader.points_after(found[1], ends[-1:]))[:, -1]
+        curves = points[:, np.isin(ends[whole], grid.log_grid(self.per_decade))]
+        begun = []
+        for row, (curve, last) in enumerate(zip(curves, lasts, strict=True)):
+            own = Sums(whole_blocks.entries[row], whole_blocks.counts[row])
+            final = own if whole.all() else Sums(sums.entries[row], sums.counts[row])
+            begun.append(_state_of(own, final) | {"curve": curve, "last": last})
+        return begun, learning
 
     def replay(self, run: int) -> Iterator[tuple[Array, Array]]:
         for episodes in self._episodes(run, self.episodes):
@@ -266,11 +308,13 @@ class Prediction(Experiment):
     def result(self, states: list[State]) -> Result:
         settings, problem, target = self.settings, self.problem, self.estimators.target
         runs = [
-            self._run(run, _sums_in(state, _FINAL if "final" in state else _WHOLE))
+            self._run(
+                run, _sums_in(state, _FINAL if "final" in state else _WHOLE), state.get("last")
+            )
             for run, state in enumerate(states)
         ]
         counts = np.array([run.sums.counts for run in runs])
-        points = np.stack([state["curve"] for state in states])
+        points = joined(states, "curve").reshape(len(states), *states[0]["curve"].shape)
         findings = self.grader.findings(runs, points, self._bounds)
         returns, notes = returns_of(problem, target)
         cut_share = float(counts[:, 2].mean() / self.episodes)

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rlcli.algorithms.planning import evaluation
-from rlcli.arrays import Array, Columns
+from rlcli.arrays import Array, Columns, records
+from rlcli.engine.grades import rmse
 from rlcli.engine.tally import Estimate
 from rlcli.experiments import grid, tables
 from rlcli.experiments.prediction import advice
+from rlcli.experiments.prediction.blocks import Estimates
 from rlcli.experiments.prediction.estimators import Estimators, Replay, Sums
 from rlcli.grading.bounds import NEVER_SEEN
 from rlcli.grading.intervals import Bounds, Interval
-from rlcli.grading.metrics.rmse import rmse
 from rlcli.grading.problem import Problem
 from rlcli.grading.statistics import bands, summarise
 from rlcli.reading.labels import Labels
@@ -60,6 +61,7 @@ class Findings(NamedTuple):
 class Run(NamedTuple):
     sums: Sums
     replay: Replay
+    last: Array | None = None  # its last POINTs, if it was graded as it finished
 
 
 def _together(runs: list[Run]) -> Run:
@@ -77,14 +79,29 @@ class PredictionGrader:
     exact: Exact | None
     from_a_log: bool = False
 
-    def _grades(self, found: Estimate, episodes: int) -> tuple[float, ...]:
-        """A POINT, from estimates that end with the states' and the start's."""
-        value, error, spread = found.value[-1], np.nan, np.nan
+    def _points(self, episodes: Array | int, values: Array, start: Array, ess: Array) -> Array:
+        """POINTs shaped like `start`. `values` has a last axis for the states."""
+        found = {"episodes": np.asarray(episodes), "value": start, "ess": ess}
         if self.exact is not None:
             # As in the book, an estimate that has no weight yet counts as 0.
-            error = min(abs((0.0 if np.isnan(value) else value) - self.exact.start), 1e150) ** 2
-            spread = rmse(found.value[-1 - len(self.exact.values) : -1], self.exact.values)
-        return episodes, value, error, spread, found.ess[-1]
+            error = np.abs(np.where(np.isnan(start), 0, start) - self.exact.start)
+            found["squared_error"] = np.minimum(error, 1e150) ** 2
+            found["rmse"] = rmse(values, self.exact.values)
+        return records(POINT, start.shape, found)
+
+    def _grades(self, found: Estimate, episodes: int) -> tuple[float, ...]:
+        """A POINT, from estimates that end with the states' and the start's."""
+        values = found.value[-1 - len(self.labels.allowed) : -1]
+        return tuple(self._points(episodes, values, found.value[-1], found.ess[-1]).item())
+
+    def points_after(self, blocks: Estimates, episodes: Array) -> Array:
+        """(runs, blocks, estimators) of POINT, where no estimator is a fit."""
+        estimators, each = self.estimators, []
+        for name in estimators.reported:
+            start = estimators.read(name, Sums(blocks.starts), lambda: iter(()), slice(0, None))
+            values = blocks.values[list(estimators.rules).index(name)]
+            each.append(self._points(episodes, values, start.value, start.ess))
+        return np.stack(each, axis=-1, dtype=POINT)
 
     def is_on_curve(self, name: str, episodes: int) -> bool:
         fit = self.estimators.fits.get(name)
@@ -95,7 +112,7 @@ class PredictionGrader:
         episodes = int(run.sums.counts[0])
         wanted = slice(self.estimators.target.size if self.exact else -1, None)
         return [
-            self._grades(self.estimators.read(name, *run, wanted), episodes)
+            self._grades(self.estimators.read(name, run.sums, run.replay, wanted), episodes)
             if is_last or self.is_on_curve(name, episodes)
             else (episodes, *[np.nan] * len(GRADES))
             for name in self.estimators.reported
@@ -125,9 +142,11 @@ class PredictionGrader:
         """Each estimator's, from all the runs, and the bounds behind their intervals."""
         estimators = self.estimators
         if estimators.step_size:
-            each = [estimators.read(estimators.reported[0], *run) for run in runs]
-            return [tables.pool(each, Bounds())], Bounds()
-        sums, replay = _together(runs)
+            each = [estimators.read(estimators.reported[0], run.sums, run.replay) for run in runs]
+            visits = np.sum([run.visits for run in each], axis=0)
+            stacked = each[0]._replace(value=np.stack([run.value for run in each]), visits=visits)
+            return [tables.pool(stacked, Bounds())], Bounds()
+        sums, replay, _ = _together(runs)
         found = [estimators.read(name, sums, replay) for name in estimators.reported]
         seen = Bounds(*sums.extremes, known=False)
         # A checkpoint of format 1 kept no extremes.
@@ -150,7 +169,9 @@ class PredictionGrader:
         found, bounds = self._estimates(runs, bounds_for)
         last = [[self._grades(each, episodes) for each in found]]
         if len(runs) > 1:
-            last = [self.point(run, is_last=True) for run in runs]
+            last = [
+                self.point(run, True) if run.last is None else run.last.tolist() for run in runs
+            ]
         points = points[:, points["episodes"][0, :, 0] < episodes]
         points = np.append(points, np.array(last, POINT)[:, None], axis=1)
 

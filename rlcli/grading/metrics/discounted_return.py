@@ -1,10 +1,11 @@
 """The greedy policy's value at the start, at the problem's γ."""
 
+from rlcli.arrays import Array
 from rlcli.grading.metrics.metric import Learnt, Metric
 
 
-def measure(learnt: Learnt) -> float:
-    return learnt.problem.discounted_return(learnt.policy)
+def measure(learnt: Learnt) -> Array:
+    return learnt.problem.discounted_returns(learnt.policies)
 
 
 METRIC = Metric(

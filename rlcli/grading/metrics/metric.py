@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from rlcli.arrays import Array
 
 if TYPE_CHECKING:
+    from rlcli.engine.policy_rows import Policies
     from rlcli.grading.problem import Problem
     from rlcli.grading.reference import Reference
 
 
 class Learnt(NamedTuple):
-    """A control run at one point of its curve, on a problem that has a table."""
+    """Control runs at some points of their curves, on a problem that has a table."""
 
     problem: Problem
-    values: Array  # (states, actions). NaN where nothing has been learnt
-    policy: Array  # (states, actions): the greedy policy's probabilities
-    undecided: Array  # (states,): true where no action has a value yet, so the policy is uniform
+    values: Array  # (points, states, actions). NaN where nothing has been learnt
+    policies: Policies  # the greedy ones. Where no action has a value yet, they are uniform
     reference: Reference | None  # the exact values that this method should reach, if there are any
 
 
@@ -35,7 +35,7 @@ class Metric:
     name: str  # its key in summary.json, and its column
     title: str
     better: Literal["higher", "lower"] | None = None  # With neither, no comparison lists it.
-    measure: Callable[[Learnt], float] | None = None  # With none, the run itself records it.
+    measure: Callable[[Learnt], Array] | None = None  # Per point. With none, the run records it.
     against_reference: bool = False  # Then it is compared only among runs that share one.
     is_count: bool = False
     log_scale: bool = False

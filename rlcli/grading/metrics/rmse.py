@@ -6,18 +6,10 @@ from rlcli.arrays import Array
 from rlcli.grading.metrics.metric import Learnt, Metric
 
 
-def rmse(values: Array, exact: Array) -> float:
-    """Over the entries that have both."""
-    errors = values - exact
-    errors = errors[~np.isnan(errors)]
-    with np.errstate(over="ignore"):
-        return float(np.sqrt((errors * errors).mean())) if len(errors) else np.nan
-
-
-def measure(learnt: Learnt) -> float:
+def measure(learnt: Learnt) -> Array:
     if learnt.reference is None:
-        return np.nan
-    return rmse(learnt.values, learnt.reference.action_values)
+        return np.full(len(learnt.values), np.nan)
+    return learnt.reference.rmse(learnt.values)
 
 
 METRIC = Metric(

@@ -1,14 +1,15 @@
 """The reachable states in which the greedy action is not a best one, or there is none yet."""
 
-import math
+import numpy as np
 
+from rlcli.arrays import Array
 from rlcli.grading.metrics.metric import Learnt, Metric
 
 
-def measure(learnt: Learnt) -> float:
+def measure(learnt: Learnt) -> Array:
     if learnt.reference is None:
-        return math.nan
-    return int(learnt.reference.wrong(learnt.policy, learnt.undecided).sum())
+        return np.full(len(learnt.values), np.nan)
+    return learnt.reference.count_wrong(learnt.policies.actions)
 
 
 METRIC = Metric(

@@ -2,12 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
+from tempfile import TemporaryDirectory
 
 from rlcli import limits
 from rlcli.errors import InputError
@@ -21,7 +20,7 @@ _ENCODINGS = [
     "gb18030",
 ]
 _WORD = re.compile(rb"[@-~\x80-\xff]{2,}")
-_copies: ContextVar[dict[Path, IO[bytes]]] = ContextVar("copies")
+_copies: ContextVar[dict[Path, TemporaryDirectory[str]]] = ContextVar("copies")
 
 
 @contextmanager
@@ -32,8 +31,24 @@ def keeping_pipes() -> Iterator[None]:
         yield
     finally:
         for copy in _copies.get().values():
-            copy.close()
+            copy.cleanup()
         _copies.reset(token)
+
+
+def _pipe_blocks(path: Path, max_bytes: int) -> Iterator[bytes]:
+    with path.open("rb") as pipe:
+        while max_bytes >= 0 and (block := pipe.read(BLOCK_BYTES)):
+            max_bytes -= len(block)
+            yield block
+
+
+def _copy(path: Path, blocks: Iterable[bytes], copies: dict[Path, TemporaryDirectory[str]]) -> Path:
+    """Kept in a temporary folder, since Windows lets no reader open a temporary file."""
+    if path not in copies:
+        copies[path] = TemporaryDirectory(prefix="rlcli-", ignore_cleanup_errors=True)
+        with Path(copies[path].name, "copy").open("wb") as copy:
+            copy.writelines(blocks)
+    return Path(copies[path].name, "copy")
 
 
 @contextmanager
@@ -42,19 +57,9 @@ def reading(path: Path, max_bytes: int) -> Iterator[Path]:
     try:
         file, copies = path, _copies.get({})
         if (data := held_data(str(path))) is not None:
-            if path not in copies:
-                copies[path] = copy = NamedTemporaryFile(prefix="rlcli-")  # noqa: SIM115
-                copy.write(data)
-                copy.flush()
-            file = Path(copies[path].name)
+            file = _copy(path, [data], copies)
         elif path.is_fifo() or (is_pipe_name(path) and path.is_file()):
-            if path not in copies:
-                copies[path] = copy = NamedTemporaryFile(prefix="rlcli-")  # noqa: SIM115
-                with path.open("rb") as pipe:
-                    while copy.tell() <= max_bytes and (block := pipe.read(BLOCK_BYTES)):
-                        copy.write(block)
-                copy.flush()
-            file = Path(copies[path].name)
+            file = _copy(path, _pipe_blocks(path, max_bytes), copies)
         size = file.stat().st_size if file.is_file() else 0
         if not size and is_pipe_name(path):
             raise InputError(

@@ -1,10 +1,10 @@
 """`examples`: list the configs that come with rlcli, or copy them out."""
 
-import shlex
 from pathlib import Path
 
 from rlcli.config.examples import copy_examples, description, examples
 from rlcli.errors import printable
+from rlcli.shell import pastable
 
 
 def list_examples() -> None:
@@ -20,4 +20,4 @@ def copy_out(names: list[str], folder: Path) -> None:
     print(f"Copied to {printable(folder)}, with the files that they need. Run your copy with:")
     for copy in copies if names else copies[:1]:
         names_code = ".py" in copy.read_text("utf-8")
-        print(f"  rlcli run {printable(shlex.quote(str(copy)))}" + " --allow-import" * names_code)
+        print(f"  rlcli run {pastable(copy)}" + " --allow-import" * names_code)

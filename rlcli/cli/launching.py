@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
@@ -14,6 +13,7 @@ from rlcli.cli.stopping import stop_at_once, stop_by_exception
 from rlcli.errors import InputError, RunError, printable
 from rlcli.reading.names import imports_code
 from rlcli.running.workers import usable_cores
+from rlcli.shell import pastable
 from rlcli.summaries import AnySummary
 
 if TYPE_CHECKING:
@@ -36,12 +36,12 @@ def _leave(code: int, message: str = "") -> NoReturn:
 def _how_to_resume(error: BaseException, given: dict[str, Any]) -> str:
     if (folder := getattr(error, "folder", None)) is None:
         return ""
-    words = ["rlcli", "resume", str(folder)]
+    words = ["rlcli", "resume", folder]
     for name in ("scheduler", "save_episodes"):
-        words += [f"--{name.replace('_', '-')}", str(given[name])] if given.get(name) else []
+        words += [f"--{name.replace('_', '-')}", given[name]] if given.get(name) else []
     if given.get("allow_import") or given.get("learner") or imports_code(given.get("env") or ""):
         words.append("--allow-import")
-    return f"\nResume with: {printable(shlex.join(words))}"
+    return f"\nResume with: {pastable(*words)}"
 
 
 @contextmanager

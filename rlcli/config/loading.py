@@ -15,6 +15,7 @@ from rlcli.fields import as_list, first_fault
 from rlcli.reading.cells import column_key
 from rlcli.reading.names import is_pipe_name
 from rlcli.reading.yaml_tree import Mapping, Plain, is_null, parse_yaml, read_mapping, typed
+from rlcli.shell import pastable
 
 ARGUMENTS = ("env_arg", "option")
 """Mappings whose values are read as YAML. `env_arg.NAME` or `option.NAME` sets one of them."""
@@ -184,9 +185,9 @@ def load_settings(
 ) -> Settings:
     """The settings of one named command."""
     layer = read_config(config) if config else {}
-    if "command" in layer and (named := command_of([layer], config)) is not model:
+    if config and "command" in layer and (named := command_of([layer], config)) is not model:
         raise InputError(
             f"{layer['command'].origin}: this config is for {named.command}, not {model.command}. "
-            f"Use 'rlcli run {config}'."
+            f"Use: rlcli run {pastable(config)}"
         )
     return build_settings(model, [layer, from_flags(flags)], allow_import)

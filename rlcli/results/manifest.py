@@ -18,6 +18,7 @@ from rlcli.reading.held import SAVED_NAME
 from rlcli.reading.yaml_tree import dump_yaml
 from rlcli.results import storage
 from rlcli.results.result import Result
+from rlcli.shell import pastable
 
 MANIFEST, CONFIG, SUMMARY, CHECKPOINT = "run.json", "config.yaml", "summary.json", "checkpoint.npz"
 REPLACEMENT = ".replacement"
@@ -98,7 +99,7 @@ def read_manifest(path: Path) -> Manifest:
 def load_result(path: Path) -> Result:
     stored = read_manifest(path).get("result")
     if stored is None or not (path / SUMMARY).exists():
-        raise InputError(f"{path} is not finished. Finish it with: rlcli resume {path}")
+        raise InputError(f"{path} is not finished. Finish it with: rlcli resume {pastable(path)}")
     try:
         summary = json.loads((path / SUMMARY).read_bytes()) | {"folder": str(path)}
         tables = {

@@ -1,12 +1,12 @@
 """The summary that a finished command prints."""
 
 import io
-import shlex
 from collections.abc import Callable
 
 from rich.console import Console
 
 from rlcli.results.result import Result
+from rlcli.shell import pastable
 from rlcli.summaries import AnySummary
 from rlcli.views import (
     summary_bandit,
@@ -81,7 +81,7 @@ def show(result: Result) -> None:
     console = new_console()
     _write(console, result)
     if result.folder is not None:
-        say(console, f"Files are in {shlex.quote(str(result.folder))}", "bold")
+        say(console, f"Files are in {pastable(result.folder)}", "bold")
         names = sorted(path.name for path in result.folder.iterdir() if path.is_file())
         shown = [
             name for name in names if name.endswith((".csv", ".md", ".tex", ".png", ".svg", ".pdf"))

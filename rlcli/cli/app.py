@@ -3,7 +3,6 @@
 import gc
 import os
 import re
-import shlex
 from collections.abc import Callable
 from inspect import Parameter, Signature, cleandoc
 from pathlib import Path
@@ -15,6 +14,7 @@ import rlcli
 from rlcli.algorithms.method import option_name
 from rlcli.cli import flags
 from rlcli.cli.examples import copy_out, list_examples
+from rlcli.cli.help_pages import PlainCommand, PlainGroup
 from rlcli.cli.launching import carry_out, errors_as_messages
 from rlcli.cli.new import ORIGINALS, write_copy
 from rlcli.cli.streams import outlive_readers
@@ -23,10 +23,11 @@ from rlcli.config.bandit_settings import Bandit
 from rlcli.config.commands import COMMANDS
 from rlcli.config.control_settings import Control
 from rlcli.config.settings import Seeded, Settings
-from rlcli.errors import printable
 from rlcli.fields import METHOD, OUTPUT, RUNNING, SIZE
+from rlcli.shell import pastable
 
 app = typer.Typer(
+    cls=PlainGroup,
     help="Fast tabular reinforcement learning experiments, graded against the exact answer.",
     epilog="Example: rlcli mc-es --episodes 5000000",
     no_args_is_help=True,
@@ -68,7 +69,8 @@ def command(
         call.__signature__ = Signature(flags.in_help_order(parameters))  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         text = re.sub(r"(?<=\S)\n(?=\S)", " ", cleandoc(help or handler.__doc__ or ""))
-        app.command(name, help=text, epilog=f"Example: {example}", rich_help_panel=panel)(call)
+        epilog = f"Example: {example}"
+        app.command(name, cls=PlainCommand, help=text, epilog=epilog, rich_help_panel=panel)(call)
         return handler
 
     return register
@@ -112,7 +114,7 @@ for _model in COMMANDS.values():
 def _new(given: dict[str, Any]) -> None:
     """Write a learner or a bandit policy to start from."""
     words = write_copy(given["file"], given["original"])
-    file = printable(shlex.quote(str(given["file"])))
+    file = pastable(given["file"])
     print(f"Wrote {file}. Edit it, and run it with: rlcli {words} {file}")
 
 

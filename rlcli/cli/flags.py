@@ -23,7 +23,6 @@ def _parameter(name: str, kind: Any, default: Any, described: Any) -> Parameter:
 
 
 def option(name: str, kind: Any, group: str, help: str, flag: str = "", **more: Any) -> Parameter:
-    more.setdefault("metavar", " ")  # or a switch would seem to take a value
     described = typer.Option(flag or flag_name(name), help=help, rich_help_panel=group, **more)
     return _parameter(name, kind, False if kind is bool else None, described)
 

@@ -20,7 +20,7 @@ from rlcli.views.text import MOST_ROWS, alike, number, say, table
 _WRONG = "bold bright_white on #A0003C"
 _ARROWS = {(0, 1): "^", (0, -1): "v", (1, 0): ">", (-1, 0): "<"}
 _ARROWS |= {(1, 1): "^>", (-1, 1): "<^", (1, -1): "v>", (-1, -1): "<v"}
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.:-=+*#"
 _MOST_LINES, _WIDEST, _GAP = 48, 120, 4
 _MOST_LISTED, _MOST_VALUES = 3 * MOST_ROWS, 150
 
@@ -146,11 +146,12 @@ def _value_cells(console: Console, result: Result, plane: Plane) -> bool:
     )
 
 
-def _bars(heights: Array) -> tuple[str, str]:
+def _bars(console: Console, heights: Array) -> tuple[str, str]:
     """A character for each, and their range in words."""
     low, high = np.fmin.reduce(heights), np.fmax.reduce(heights)
-    steps = (heights - low) / ((high - low) or 1) * (len(_BARS) - 1)
-    bars = "".join(_BARS[round(step)] if step == step else " " for step in steps)
+    ramp = _ASCII_BARS if console.options.ascii_only else _BARS
+    steps = (heights - low) / ((high - low) or 1) * (len(ramp) - 1)
+    bars = "".join(ramp[round(step)] if step == step else " " for step in steps)
     return bars, f"{number(low, 4)} to {number(high, 4)}"
 
 
@@ -163,9 +164,9 @@ def _along_a_line(console: Console, result: Result, line: NumberLine) -> None:
     actions = Actions.of(result, policy)
     chosen, strips = actions.numbers(policy), {}
     if "values" in result.tables:
-        strips["value"] = _bars(next(line.series(result.values))[2]["value"])
+        strips["value"] = _bars(console, next(line.series(result.values))[2]["value"])
     if actions.amounts is not None:
-        strips["action"] = _bars(np.append(actions.amounts, np.nan)[chosen])
+        strips["action"] = _bars(console, np.append(actions.amounts, np.nan)[chosen])
     elif all(len(mark) == 1 for mark in actions.marks):
         key = ", ".join(map(" ".join, zip(actions.marks, actions.names, strict=True)))
         strips["action"] = "".join(np.array([*actions.marks, "."])[chosen]), key

@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM, and the SIGHUP of a terminal that closes."""
+"""Ctrl-C, Windows' Ctrl-Break, SIGTERM, and the SIGHUP of a terminal that closes."""
 
 import os
 import signal
@@ -11,6 +11,8 @@ from types import FrameType
 def _on_signals(handler: Callable[[int, FrameType | None], None]) -> None:
     signal.signal(signal.SIGINT, handler)
     signal.signal(signal.SIGTERM, handler)
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, handler)
     # Under nohup it is ignored, and must stay so.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, handler)
@@ -41,6 +43,7 @@ def stop_by_exception() -> list[int]:
         if isinstance(unraisable.exc_value, KeyboardInterrupt):
             from threading import Timer
 
+            # On Windows, `os.kill` would end the process with nothing saved.
             Timer(0.02, signal.raise_signal, received[:1]).start()
             received.clear()
 

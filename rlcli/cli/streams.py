@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second.
+
 
 class _Outlet:
     """Drops what nobody is left to read, so that the work and its exit code are not affected."""
@@ -20,7 +22,7 @@ class _Outlet:
         try:
             yield
         except OSError as error:
-            if error.errno != (errno.EIO if self._is_terminal else errno.EPIPE):
+            if error.errno not in ((errno.EIO,) if self._is_terminal else _CLOSED_PIPE):
                 raise
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 

@@ -85,6 +85,6 @@ def relative_to(folder: Path, path: str) -> str:
 def find_saved(folder: Path, saved_in: str | None, path: str) -> str:
     """Where a saved path leads from `folder`, or failing that from where it was saved."""
     if Path(path).is_absolute() or path.startswith("~"):
-        return path
+        return str(Path(path))
     places = [(base / path).resolve() for base in (folder, Path(saved_in or folder))]
     return str(next((place for place in places if os.path.lexists(place)), places[0]))

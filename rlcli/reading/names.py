@@ -2,7 +2,7 @@
 
 import re
 from os.path import abspath
-from pathlib import PurePath
+from pathlib import PurePath, PureWindowsPath
 
 BLACKJACK_COLUMNS = ("player_sum", "dealer_card", "usable_ace")
 
@@ -23,7 +23,8 @@ def is_env_file(text: str) -> bool:
 
 def imports_code(env: str) -> bool:
     """Whether it is a Python file, or has the form module:Env-v0."""
-    return bool(split_python_file(env)) or (":" in env and not is_env_file(env))
+    names_module = ":" in env and not is_env_file(env) and not PureWindowsPath(env).is_absolute()
+    return bool(split_python_file(env)) or names_module
 
 
 def is_policy_file(text: str) -> bool:

@@ -78,6 +78,12 @@ def _files_of(path: Path) -> set[Path]:
     return own.union(*map(_files_of, subfolders(path, manifest["children"])))
 
 
+def _is_among(file: Path, files: Iterable[Path]) -> bool:
+    """On a Mac, Run/policy.csv is run/policy.csv, though they resolve to different paths."""
+    alike = (each for each in files if str(each).casefold() == str(file).casefold())
+    return any(each == file or (each.exists() and each.samefile(file)) for each in alike)
+
+
 def _require_free(
     path: Path, overwrite: bool, inputs: Iterable[str], children: Collection[str]
 ) -> None:
@@ -98,7 +104,7 @@ def _require_free(
             "or choose another folder."
         )
     replaced = {own.parent.resolve() / own.name for own in ours | _files_of(path / REPLACEMENT)}
-    if lost := [name for name in inputs if Path(name) in replaced]:
+    if lost := [name for name in inputs if _is_among(Path(name), replaced)]:
         raise InputError(f"--out: {lost[0]} is an input, and would be replaced. Choose another.")
 
 

@@ -23,6 +23,7 @@ EXAMPLE_5_5 = str(CONFIGS / "mdp" / "example-5.5.yaml")
 ALWAYS_LEFT = str(CONFIGS / "mdp" / "always-left.csv")
 INVENTORY = str(CONFIGS / "mdp" / "inventory.yaml")
 COMMAND = [sys.executable, "-m", "rlcli"]
+needs_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix")
 
 
 def environment(**extra):
@@ -65,7 +66,8 @@ def refused(settings, *fragments, **how):
 
 def csv_bytes(folder):
     tables = {
-        str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*.csv")
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in Path(folder).rglob("*.csv")
     }
     assert tables
     return tables
@@ -77,7 +79,7 @@ def read_rows(path):
 
 
 def write(name, text):
-    Path(name).write_text(text, "utf-8")
+    Path(name).write_text(text, "utf-8", newline="")
     return str(name)
 
 

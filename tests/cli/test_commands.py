@@ -1,5 +1,4 @@
 import os
-import pty
 import re
 import subprocess
 import sys
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import COMMAND, cli, cli_json, environment, write
+from helpers import COMMAND, cli, cli_json, environment, needs_unix, write
 
 
 @pytest.mark.parametrize(
@@ -61,13 +60,14 @@ def test_each_launch_gets_a_fresh_seed_and_folder_and_quiet_prints_nothing():
     first, second = (cli_json("mc-es", "--episodes", 10) for _ in range(2))
     assert first["seed"] != second["seed"]
     assert first["folder"] != second["folder"]
-    assert f"seed: {first['seed']}" in Path(first["folder"], "config.yaml").read_text()
+    assert f"seed: {first['seed']}" in Path(first["folder"], "config.yaml").read_text("utf-8")
     done = cli("mc-es", "--episodes", 10, "--quiet", "--no-plots")
     assert done.stdout + done.stderr == ""
 
 
+@needs_unix
 def test_a_terminal_gets_a_bar_with_the_rate_and_the_time_left():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     words = [*COMMAND, "mc-es", "--episodes", "60M", "--no-plots"]
     terminal = environment(TERM="xterm-256color", COLUMNS="100")
     process = subprocess.Popen(words, stdout=theirs, stderr=theirs, env=terminal)

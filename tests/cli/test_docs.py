@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from helpers import CONFIGS, ROOT, environment, write
+from helpers import CONFIGS, ROOT, environment, needs_unix, write
 from rlcli.cli.app import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,6 +29,7 @@ rlcli() {
 """
 
 
+@needs_unix
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_on_each_page_run(page):
     Path("configs").symlink_to(CONFIGS)

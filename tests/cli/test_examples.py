@@ -52,7 +52,7 @@ def test_an_edited_copy_is_never_replaced():
     write("mine/mdp/inventory.csv", "edited")
     with pytest.raises(rlcli.InputError, match=r"inventory\.csv differs"):
         copy_examples(["taxi", "inventory"], Path("mine"))
-    assert Path("mine/mdp/inventory.csv").read_text() == "edited"
+    assert Path("mine/mdp/inventory.csv").read_text("utf-8") == "edited"
     assert not Path("mine/taxi.yaml").exists()
 
 

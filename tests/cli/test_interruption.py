@@ -2,8 +2,6 @@
 
 import errno
 import os
-import pty
-import resource
 import shlex
 import signal
 import subprocess
@@ -20,6 +18,7 @@ from helpers import (
     cli,
     csv_bytes,
     environment,
+    needs_unix,
     start_cli,
     stopping_after,
     wait_until,
@@ -34,6 +33,13 @@ HURRIED = (
 SWEEP = "command: mc-es\nseed: 1\nepisodes: 40M\nplots: false\nsweep: {gamma: [1, 0.9, 0.8]}"
 
 
+def files_up_to(size):
+    """A `preexec_fn` that stands in for a full disk."""
+    import resource  # Windows has none.
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
 def start_hurried(*words):
     command = [sys.executable, "-c", HURRIED, *words, "--out", "run"]
     process = subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True)
@@ -41,29 +47,31 @@ def start_hurried(*words):
     return process
 
 
+@needs_unix
 @pytest.mark.parametrize(
     ("stop", "code", "words"),
     [
-        (signal.SIGINT, 130, "mc-es --episodes 100M --seed 1 --no-plots"),
-        (signal.SIGTERM, 143, "mc-predict --episodes 200M --seed 1 --no-plots --jobs 1"),
-        (signal.SIGKILL, -9, "bandit --steps 20k --seed 1 --no-plots --jobs 1"),
-        (signal.SIGTERM, 143, "run sweep.yaml --jobs 1"),
+        ("SIGINT", 130, "mc-es --episodes 100M --seed 1 --no-plots"),
+        ("SIGTERM", 143, "mc-predict --episodes 200M --seed 1 --no-plots --jobs 1"),
+        ("SIGKILL", -9, "bandit --steps 20k --seed 1 --no-plots --jobs 1"),
+        ("SIGTERM", 143, "run sweep.yaml --jobs 1"),
     ],
 )
 def test_a_stopped_run_resumes_to_the_same_bytes(stop, code, words):
     write("sweep.yaml", SWEEP)
     process = start_hurried(*words.split())
-    process.send_signal(stop)
+    process.send_signal(signal.Signals[stop])
     message = process.communicate(timeout=30)[1]
     assert process.returncode == code
     assert not Path("run/summary.json").exists()
     assert "not finished" in cli("report", "run", code=2).stderr
-    resume = "rlcli resume run" if stop == signal.SIGKILL else message.split("Resume with: ")[1]
+    resume = "rlcli resume run" if stop == "SIGKILL" else message.split("Resume with: ")[1]
     cli(*shlex.split(resume)[1:])
     cli(*words.replace("--jobs 1", "").split(), "--out", "straight")
     assert csv_bytes("run") == csv_bytes("straight")
 
 
+@needs_unix
 def test_a_signal_saves_the_work_so_far_and_a_live_run_is_left_alone():
     rlcli.run(rlcli.McEs(episodes=1))  # so that the kernel is cached
     process = start_cli("mc-es", "--episodes", "1e12", "--out", "run")
@@ -82,14 +90,12 @@ def test_a_signal_saves_the_work_so_far_and_a_live_run_is_left_alone():
     assert rlcli.resume("run", episodes=done, plots=False).curve["episodes"][-1] == done
 
 
+@needs_unix
 def test_a_full_disk_leaves_nothing_half_written():
     words = ["bandit", "--runs", "50", "--seed", "1", "--no-plots"]
     cli(*words, "--out", "straight")
 
-    def allow_only_small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
-
-    process = start_cli(*words, "--out", "run", preexec_fn=allow_only_small_files)
+    process = start_cli(*words, "--out", "run", preexec_fn=files_up_to(20_000))
     message = process.communicate(timeout=60)[1]
     assert process.returncode == 1
     assert os.strerror(errno.EFBIG) in message
@@ -117,8 +123,9 @@ def start_endless(**more):
     return process
 
 
+@needs_unix
 def test_a_terminal_that_closes_saves_a_checkpoint():
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     process = start_endless(stdout=theirs, stderr=theirs)
     os.close(theirs)
     try:
@@ -133,6 +140,7 @@ def test_a_terminal_that_closes_saves_a_checkpoint():
     assert Path("run/checkpoint.npz").exists()
 
 
+@needs_unix
 def test_nohup_is_honoured_and_no_helper_outlives_a_killed_run():
     process = start_endless(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     try:
@@ -140,19 +148,20 @@ def test_nohup_is_honoured_and_no_helper_outlives_a_killed_run():
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(1)
         helpers = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-        pids = helpers.read_text().split() if helpers.exists() else []
+        pids = helpers.read_text("utf-8").split() if helpers.exists() else []
     finally:
         process.kill()
         process.wait()
 
     def has_ended(pid):
         with suppress(OSError):
-            return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+            return ") Z " in Path(f"/proc/{pid}/stat").read_text("utf-8")
         return True
 
     wait_until(lambda: all(map(has_ended, pids)), 20)
 
 
+@needs_unix
 @pytest.mark.parametrize("module", ["typer", "pydantic", "numpy", "numba"])
 def test_ctrl_c_during_imports_is_quiet_and_leaves_nothing(module):
     code = (
@@ -169,28 +178,24 @@ def test_ctrl_c_during_imports_is_quiet_and_leaves_nothing(module):
     assert not list(Path().iterdir())
 
 
+@needs_unix
 def test_resuming_is_not_offered_before_there_is_anything_to_resume():
     with pytest.raises(rlcli.Interrupted) as stop:
         rlcli.run(rlcli.McEs(), out="run", progress=stopping_after(-1))
     assert stop.value.folder is None
     assert not Path("run").exists()
 
-    def allow_only_tiny_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
-
-    process = start_cli("solve", "--no-plots", "--out", "run", preexec_fn=allow_only_tiny_files)
+    process = start_cli("solve", "--no-plots", "--out", "run", preexec_fn=files_up_to(50))
     message = process.communicate(timeout=60)[1]
     assert os.strerror(errno.EFBIG) in message
     assert "resume" not in message
     assert not Path("run").exists()
 
 
+@needs_unix
 def test_a_disk_too_full_for_the_figures_still_gets_the_tables():
-    def allow_only_small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
-
     words = ["solve", "--env", "FrozenLake-v1", "--out", "run"]
-    process = start_cli(*words, preexec_fn=allow_only_small_files)
+    process = start_cli(*words, preexec_fn=files_up_to(8000))
     assert "policy.png" in process.communicate(timeout=60)[1]
     assert process.returncode == 1
     assert len(rlcli.load("run").values["value"]) == 16

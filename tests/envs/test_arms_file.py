@@ -109,7 +109,7 @@ def test_names_are_kept_as_text_in_tables_and_figures():
     result = rlcli.load("run")
     assert result.tables["arms"]["arm"].tolist() == names
     assert set(result.tables["arm_estimates"]["arm"]) == set(names)
-    assert ",=1+1" not in Path("run/arms.csv").read_text()
+    assert ",=1+1" not in Path("run/arms.csv").read_text("utf-8")
     legend = result.figures()["arm_estimates"].legends[0]
     assert [text.get_text().replace("\\", "") for text in legend.texts] == names
 

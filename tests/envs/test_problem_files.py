@@ -109,7 +109,7 @@ def test_transitions_may_have_their_own_column_names():
     file = Path("models/own-column-names.yaml")
     refused(rlcli.Solve(env=str(file)), "no column named state", "columns: {")
     names = "columns: {state: idstatefrom, action: idAction, next_state: idstateto}"
-    assert values_of(write(file, file.read_text() + names)) == pytest.approx([2])
+    assert values_of(write(file, file.read_text("utf-8") + names)) == pytest.approx([2])
     inline = "{s: 0, action: 0, next_state: 0, probability: 1, reward: 1}"
     text = f"gamma: 0.5\nstart: 0\ncolumns: {{state: s}}\ntransitions: [{inline}]"
     assert values_of(write("mdp.txt", text)) == pytest.approx([2])

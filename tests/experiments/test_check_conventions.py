@@ -53,7 +53,7 @@ def test_really_sticking_below_12_is_wrong():
     np.save("q", q)
     np.save("policy", q.argmax(axis=3))
     sticks = "".join(f"\n{total},{card},0,0" for total in range(4, 12) for card in range(1, 11))
-    write("policy.csv", (TABLES / "book-200-states.csv").read_text() + sticks)
+    write("policy.csv", (TABLES / "book-200-states.csv").read_text("utf-8") + sticks)
     for file in ("q.npy", "policy.npy", "policy.csv"):
         summary = check(file, tolerance=0.001)
         assert (summary["passed"], summary["wrong_states"]) == (False, 80)

@@ -15,7 +15,17 @@ import pytest
 from distributed import Client
 
 import rlcli
-from helpers import CONFIGS, INVENTORY, csv_bytes, refused, start_cli, sweep_of, wait_until, write
+from helpers import (
+    CONFIGS,
+    INVENTORY,
+    csv_bytes,
+    needs_unix,
+    refused,
+    start_cli,
+    sweep_of,
+    wait_until,
+    write,
+)
 from rlcli.cli.new import write_copy
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -43,8 +53,8 @@ class Cluster:
     def start_scheduler(self):
         self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", "where.json")
         details = Path("elsewhere/where.json")
-        wait_until(lambda: details.exists() and details.read_text().endswith("}"))
-        self.address = json.loads(details.read_text())["address"]
+        wait_until(lambda: details.exists() and details.read_text("utf-8").endswith("}"))
+        self.address = json.loads(details.read_text("utf-8"))["address"]
 
     def start_worker(self, **variables):
         return self.start("worker", self.address, "--nthreads", "1", "--no-nanny", **variables)
@@ -117,14 +127,15 @@ def test_a_bad_address_is_refused_before_a_folder_is_made(address, fragment):
     assert not Path("run").exists()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@needs_unix
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM"])
 def test_a_run_says_that_it_waits_for_workers_and_outlasts_its_scheduler(dask, stop):
     words = ["mc-es", "--episodes", "50", "--no-plots", "--out", "run"]
     process = start_cli(*words, "--scheduler", dask.address)
     try:
         assert select.select([process.stderr], [], [], 30)[0]
         assert "no workers" in process.stderr.readline()
-        dask.scheduler.send_signal(stop)
+        dask.scheduler.send_signal(signal.Signals[stop])
         message = process.communicate(timeout=60)[1]
     finally:
         process.kill()

@@ -51,7 +51,7 @@ def test_contract(env, command):
         assert not Path("run").exists()
         return
     result = rlcli.run(settings, out="run")
-    summary = json.loads(Path("run/summary.json").read_text(), parse_constant=pytest.fail)
+    summary = json.loads(Path("run/summary.json").read_text("utf-8"), parse_constant=pytest.fail)
     assert summary == result.summary
     assert {"format", "seed", "episodes", "learn_seconds", "versions", "rmse"} <= summary.keys()
     states, numbers = (

@@ -20,7 +20,7 @@ def files():
     np.save("class/ada.npy", q)
     np.savetxt("class/bob.txt", np.zeros(16))
     write("class/=cy.csv", "state,action\n0,sideways")
-    return ["class/ada.npy", "class/=cy.csv", "class/bob.txt"]
+    return [str(Path("class", name)) for name in ("ada.npy", "=cy.csv", "bob.txt")]
 
 
 def test_a_bad_file_stops_no_other_and_sets_the_exit_code(files):
@@ -34,7 +34,7 @@ def test_a_bad_file_stops_no_other_and_sets_the_exit_code(files):
     assert "no such file" in gone["error"]
     alone = rlcli.run(rlcli.Check(file=files[2], **LAKE)).summary
     assert (float(bob["loss"]), bob["wrong_states"]) == (alone["loss"], str(alone["wrong_states"]))
-    assert "Failed" in Path("run", bob["folder"], "feedback.txt").read_text()
+    assert "Failed" in Path("run", bob["folder"], "feedback.txt").read_text("utf-8")
     assert "mistakes.csv" in names(Path("run", bob["folder"]))
     assert rlcli.load("run").tables["grades"]["file"].tolist() == [*files, "gone.csv"]
     cli("check", files[0], files[2], *words)

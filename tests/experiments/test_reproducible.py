@@ -63,8 +63,8 @@ def test_jobs_slices_and_extensions_change_no_byte(case, monkeypatch):
     monkeypatch.setattr(launch, "open_workers", hurried)
     rlcli.resume("extended", jobs=2, allow_import=True, **{unit: total})
     assert csv_bytes("extended") == csv_bytes("straight") != shorter
-    saved = Path("extended/config.yaml").read_text().replace("/extended\n", "/straight\n")
-    assert saved == Path("straight/config.yaml").read_text()
+    saved = Path("extended/config.yaml").read_text("utf-8").replace("/extended\n", "/straight\n")
+    assert saved == Path("straight/config.yaml").read_text("utf-8")
 
 
 @pytest.mark.parametrize("model", [rlcli.McEs, rlcli.McPredict])
@@ -93,7 +93,7 @@ def test_resume_refuses_a_changed_input_a_smaller_total_and_a_damaged_checkpoint
     Path("run/checkpoint.npz").write_bytes(Path("run/checkpoint.npz").read_bytes()[:-99])
     with pytest.raises(rlcli.InputError, match="damaged"):
         rlcli.resume("run", episodes=200)
-    write(policy, Path(policy).read_text().replace("order 0", "order 1", 1))
+    write(policy, Path(policy).read_text("utf-8").replace("order 0", "order 1", 1))
     with pytest.raises(rlcli.InputError, match=r"policy\.csv has changed"):
         rlcli.resume("run", episodes=200)
     assert csv_bytes("run") == before

@@ -76,7 +76,7 @@ def test_report_redraws_one_run_and_compares_several():
         )
     before = csv_bytes("run0")
     cli("report", "run0", "--plot-format", "svg")
-    assert "<svg" in Path("run0/policy.svg").read_text()
+    assert "<svg" in Path("run0/policy.svg").read_text("utf-8")
     assert csv_bytes("run0") == before
     compared = rlcli.report("run0", "run1", out="both", plot_format="pdf")
     assert set(compared.tables["comparison"]["variant"]) == {"epsilon=0.1", "epsilon=0.3"}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import rlcli
-from helpers import INVENTORY, cli, environment, refused, start_cli, wait_until, write
+from helpers import INVENTORY, cli, environment, needs_unix, refused, start_cli, wait_until, write
 
 # Each mistake is on line 7, and is first made in episode 40.
 FILE = """import numpy as np
@@ -108,6 +108,7 @@ def test_a_learner_that_leaves_q_alone_is_told_so():
 ENDLESS = "def learn(env, episode):\n    print('looping')\n    while episode >= 0:\n        pass"
 
 
+@needs_unix
 @pytest.mark.parametrize("flag", ["--compile", "--no-compile"])
 def test_ctrl_c_stops_a_loop_that_never_ends(flag):
     process = start_cli("learn", write("mine.py", ENDLESS), flag, "--no-plots")
@@ -120,6 +121,7 @@ def test_ctrl_c_stops_a_loop_that_never_ends(flag):
         process.kill()
 
 
+@needs_unix
 def test_ctrl_c_leaves_no_thread_looping_in_a_python_session():
     script = f"""
 import rlcli
@@ -133,10 +135,10 @@ except KeyboardInterrupt:
             [sys.executable, "-uc", script], stdout=printed, env=environment()
         )
     try:
-        wait_until(lambda: "looping" in Path("printed").read_text())
+        wait_until(lambda: "looping" in Path("printed").read_text("utf-8"))
         time.sleep(0.1)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0  # Python would wait for such a thread for ever.
     finally:
         process.kill()
-    assert Path("printed").read_text().split() == ["looping", "7"]
+    assert Path("printed").read_text("utf-8").split() == ["looping", "7"]

@@ -88,7 +88,7 @@ def other(episode, seen: rlcli.PerState, q, *, env, taken: rlcli.PerPair, by=2, 
 def test_a_function_and_plain_python_give_what_the_compiled_file_gives():
     write_copy(Path("mine.py"), None)
     space = {}
-    exec(Path("mine.py").read_text(), space)
+    exec(Path("mine.py").read_text("utf-8"), space)
     compiled, function = learnt("mine.py"), learnt(space["learn"])
     assert function.summary["compiled"]
     assert same_values(compiled, function)
@@ -112,7 +112,7 @@ def test_an_edit_to_any_helper_or_constant_is_seen():
     found = [value()]
     edits = [("tools/sizes.py", "1.0", "3.0"), ("tools/sizes.py", "* 2", "* 4")]
     for name, old, new in [*edits, ("helper.py", "+ 0", "+ 1"), (file, "T = 0", "T = 7")]:
-        write(name, Path(name).read_text().replace(old, new))
+        write(name, Path(name).read_text("utf-8").replace(old, new))
         found.append(value())
     assert found == [2, 6, 12, 13, 20]
     rlcli.run(rlcli.Learn(learner=file, **SMALL), out="run")
@@ -218,7 +218,8 @@ def test_a_sweep_beside_ours_needs_leave_to_import_and_moves_with_its_project():
 def test_a_debugger_can_stop_in_a_learner(words):
     write_copy(Path("mine.py"), "sarsa")
     file = "mine.py" if words[0] == "learn" else "rlcli/algorithms/td/sarsa.py"
-    line = 1 + ["alpha =" in each for each in Path("mine.py").read_text().splitlines()].index(True)
+    lines = Path("mine.py").read_text("utf-8").splitlines()
+    line = 1 + ["alpha =" in each for each in lines].index(True)
     done = subprocess.run(
         [COMMAND[0], "-m", "pdb", *COMMAND[1:], *words, "--no-compile", "--no-plots"],
         input=f"break {file}:{line}\ncontinue\np ('seen', q.visits(state, action))\nquit\nquit\n",

@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 
 import rlcli
-from helpers import cli, cli_json, csv_bytes, refused, start_cli, stopping_after, wait_until, write
+from helpers import (
+    cli,
+    cli_json,
+    csv_bytes,
+    needs_unix,
+    refused,
+    start_cli,
+    stopping_after,
+    wait_until,
+    write,
+)
 
 SMALL = {"arms": "gaussian:1,2,1.5", "steps": 40, "runs": 5, "seed": 0, "plots": False}
 OPTIMIST = """
@@ -176,6 +186,7 @@ def test_a_file_that_is_no_policy_is_refused(source, cause):
     refused(rlcli.Bandit(agent=policy(source)), cause)
 
 
+@needs_unix
 def test_ctrl_c_stops_a_loop_that_never_ends_beside_a_policy_in_plain_python():
     stuck = policy(
         "def choose(step):\n    while step > 0:\n        step += 0\n    return 0", "a.py"

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import rlcli
-from helpers import COMMAND, csv_bytes, environment, mdp, write
+from helpers import COMMAND, csv_bytes, environment, mdp, needs_unix, write
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no names for pipes")
+pytestmark = needs_unix
 POLICY = b"state,action\ns,good\n"
 
 

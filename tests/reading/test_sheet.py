@@ -158,7 +158,7 @@ def value_of(log):
 @pytest.mark.parametrize(
     "text",
     [
-        (DATA / "cases" / "logs" / "thousands.csv").read_text(),
+        (DATA / "cases" / "logs" / "thousands.csv").read_text("utf-8"),
         "action;reward;probability\na;1.250;1",
         'action,reward,probability\na,1.250,"0,5"',
         "action,reward,probability\n" + "a,1.250,1\n" * 3000 + 'a,1.250,"0,5"',

@@ -126,7 +126,7 @@ def test_states_numbered_from_0_are_not_taken_for_impossible_ones():
 
 @pytest.mark.parametrize("name", ["q.pkl", "q.npy"])
 def test_the_line_that_converts_a_pickle_works(name):
-    keyed = json.loads((TABLES / "tuple-keys.json").read_text())
+    keyed = json.loads((TABLES / "tuple-keys.json").read_text("utf-8"))
     q = {}
     for key, values in keyed.items():
         total, card, ace = key.strip("()").split(", ")

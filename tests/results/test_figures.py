@@ -103,7 +103,7 @@ def test_a_users_style_reaches_no_figure_however_it_is_saved(settings):
 def test_a_notebooks_backend_and_a_matplotlibrc_change_no_file():
     rlcli.run(LAKE, out="usual")
     write("matplotlibrc", "".join(f"{key}: {value}\n" for key, value in ODD_STYLE.items()))
-    backend = "module://matplotlib_inline.backend_inline"
+    backend = "inline_from_another_environment"  # matplotlib refuses a name that it cannot find
     cli("solve", "--env", "FrozenLake-v1", "--out", "run", MPLBACKEND=backend)
     assert Path("run/policy.png").read_bytes() == Path("usual/policy.png").read_bytes()
 

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rlcli
-from helpers import names, read_rows, sweep_of, write
+from helpers import names, needs_unix, read_rows, sweep_of, write
 from rlcli.results import storage
 from rlcli.results.folder import RunFolder
 
@@ -28,14 +28,19 @@ def test_the_api_writes_nothing_unless_asked_and_loads_what_it_wrote():
 
 def test_a_folder_from_a_later_format_is_refused():
     rlcli.run(SMALL, out="run")
-    write("run/run.json", json.dumps(json.loads(Path("run/run.json").read_text()) | {"format": 99}))
+    write(
+        "run/run.json",
+        json.dumps(json.loads(Path("run/run.json").read_text("utf-8")) | {"format": 99}),
+    )
     with pytest.raises(rlcli.InputError, match="Upgrade"):
         rlcli.load("run")
 
 
 def test_a_table_that_was_cut_short_is_not_taken_for_whole():
     rlcli.run(SMALL, out="run")
-    write("run/values.csv", "".join(Path("run/values.csv").read_text().splitlines(True)[:50]))
+    write(
+        "run/values.csv", "".join(Path("run/values.csv").read_text("utf-8").splitlines(True)[:50])
+    )
     with pytest.raises(rlcli.InputError, match="changed or lost"):
         rlcli.load("run")
 
@@ -86,6 +91,7 @@ def test_any_label_and_type_survives_our_csv(labels, data):
         assert_same_cells(loaded, table[name])
 
 
+@needs_unix
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
 def test_a_disk_without_flock_is_used_and_still_keeps_runs_apart(code, monkeypatch):
     def flock(*_):

@@ -13,7 +13,7 @@ from helpers import DATA, csv_bytes, read_rows, write
 from rlcli import migrations
 from rlcli.reading.yaml_tree import read_mapping
 
-EXPECTED = json.loads((DATA / "format-1" / "expected.json").read_text())
+EXPECTED = json.loads((DATA / "format-1" / "expected.json").read_text("utf-8"))
 FOLDERS = sorted((DATA / "format-1" / "project").glob("*/run.json"))
 FINISHED = [path.parent.name for path in FOLDERS if path.with_name("summary.json").exists()]
 
@@ -23,7 +23,7 @@ def project(monkeypatch):
     monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 1000)
     shutil.copytree(DATA / "format-1" / "project", ".", dirs_exist_ok=True)
     for path in [*Path().rglob("*.json"), *Path().rglob("*.yaml")]:
-        write(path, path.read_text().replace("/PROJECT", Path.cwd().as_posix()))
+        write(path, path.read_text("utf-8").replace("/PROJECT", Path.cwd().as_posix()))
 
 
 def number_or_text(cell):
@@ -81,7 +81,7 @@ def test_a_setting_added_later_takes_its_old_value_in_what_format_1_saved(projec
         return [run.get("added") for run in config.get("variants", [config])]
 
     rlcli.run(rlcli.McEs(episodes=1, plots=False), out="today")
-    assert Path("today/config.yaml").read_text().startswith("format: 2\n")
+    assert Path("today/config.yaml").read_text("utf-8").startswith("format: 2\n")
     monkeypatch.setitem(migrations.SETTINGS_ADDED, 2, {"mc-es": {"added": "old"}})
     assert upgraded(shutil.copy("adaptive/config.yaml", "copied.yaml")) == ["old"]
     assert upgraded("sweep/config.yaml") == ["old", "old"]

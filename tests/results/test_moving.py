@@ -34,9 +34,9 @@ def test_a_moved_folder_reruns_and_resumes(settings, moved, to, folder):
     with pytest.raises(rlcli.Interrupted):
         rlcli.run(settings, out="project/outputs/run", progress=stopping_after(0))
     for name in ("config.yaml", "run.json"):
-        assert (
-            str(Path("project/data").resolve()) not in Path("project/outputs/run", name).read_text()
-        )
+        assert str(Path("project/data").resolve()) not in Path(
+            "project/outputs/run", name
+        ).read_text("utf-8")
     shutil.move(moved, to)
     rlcli.run(rlcli.read_config(f"{folder}/config.yaml"), out="again")
     rlcli.resume(folder)
@@ -51,10 +51,12 @@ def test_a_copied_project_reads_its_own_inputs_and_a_lost_one_is_named():
         rlcli.run(
             rlcli.McEs(env=env, episodes=9, plots=False), out="first/run", overwrite=overwrite
         )
-    assert json.loads(Path("first/run/run.json").read_text())["config"]["env"] == "../mdp.yaml"
+    assert (
+        json.loads(Path("first/run/run.json").read_text("utf-8"))["config"]["env"] == "../mdp.yaml"
+    )
     shutil.copytree("first", "second")
     assert rlcli.load("second/run").config["env"] == str(Path("second/mdp.yaml").resolve())
     shutil.rmtree("first")
     Path("second/mdp.csv").unlink()
-    with pytest.raises(rlcli.InputError, match=r"second/mdp\.csv, which is not there"):
+    with pytest.raises(rlcli.InputError, match=r"second[/\\]mdp\.csv, which is not there"):
         rlcli.resume("second/run", episodes=20)

@@ -113,14 +113,14 @@ def test_a_file_put_in_the_way_of_an_overwrite_stops_it_until_it_is_moved():
     assert rlcli.load("run").kind == "solution"
     Path("run/curve.csv").rename("run/mine.csv")
     assert rlcli.resume("run").summary["episodes"] == 70
-    assert Path("run/mine.csv").read_text() == "mine"
+    assert Path("run/mine.csv").read_text("utf-8") == "mine"
 
 
 def test_report_leaves_a_users_figure_and_draws_the_rest():
     rlcli.run(rlcli.Solve(env="FrozenLake-v1", plots=False), out="run")
     write("run/policy.pdf", "mine")
     assert "policy.pdf" in cli("report", "run", "--plot-format", "pdf", code=1).stderr
-    assert Path("run/policy.pdf").read_text() == "mine"
+    assert Path("run/policy.pdf").read_text("utf-8") == "mine"
     assert Path("run/values.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -130,7 +130,7 @@ def test_resume_leaves_a_users_files_even_under_a_name_that_the_run_once_used():
     rlcli.resume("run", episodes=60, plots=False)
     write("run/policy.svg", "mine")
     (undrawn,) = rlcli.resume("run", episodes=70, plots=True).undrawn
-    assert Path("run/policy.svg").read_text() == "mine"
+    assert Path("run/policy.svg").read_text("utf-8") == "mine"
     assert "policy.svg" in undrawn
 
     with pytest.raises(rlcli.Interrupted):
@@ -138,15 +138,16 @@ def test_resume_leaves_a_users_files_even_under_a_name_that_the_run_once_used():
     write("stopped/values.csv", "mine")
     with pytest.raises(rlcli.RunError, match=r"values\.csv"):
         rlcli.resume("stopped")
-    assert Path("stopped/values.csv").read_text() == "mine"
+    assert Path("stopped/values.csv").read_text("utf-8") == "mine"
 
 
 @pytest.mark.parametrize("mine", ["001-a/policy.csv", "001-a/config.yaml", "001-a"])
 def test_a_variant_replaces_no_file_of_a_users(mine):
     Path("run", mine).parent.mkdir(parents=True)
     write(f"run/{mine}", "mine")
-    refused(sweep_of(a=SMALL), mine, "not from an earlier run", out="run", overwrite=True)
-    assert Path("run", mine).read_text() == "mine"
+    fragments = str(Path(mine)), "not from an earlier run"
+    refused(sweep_of(a=SMALL), *fragments, out="run", overwrite=True)
+    assert Path("run", mine).read_text("utf-8") == "mine"
 
 
 def test_a_variant_replaces_no_run_that_was_not_the_sweeps():

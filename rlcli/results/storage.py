@@ -38,7 +38,11 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(DRAFT + secrets.token_hex(8))
     try:
         yield draft
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except PermissionError as error:  # Windows cannot replace a file that is open.
+            cause = f"{error.strerror}. Close any program that has it open"
+            raise PermissionError(error.errno, cause, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 

@@ -165,6 +165,22 @@ def test_an_input_is_spared_under_another_case():
     refused(rlcli.Solve(policy="RUN/policy.csv"), "is an input", out="run", overwrite=True)
 
 
+def test_a_table_that_is_open_in_excel_is_named_and_the_run_resumes(monkeypatch):
+    replace = Path.replace
+
+    def as_on_windows(draft, path):
+        if path.name == "values.csv":
+            raise PermissionError(errno.EACCES, "Access is denied", str(draft), None, str(path))
+        return replace(draft, path)
+
+    rlcli.run(rlcli.McEs(episodes=10, plots=False), out="run")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        with pytest.raises(rlcli.RunError, match=r"values\.csv: Access is denied\. Close any"):
+            rlcli.resume("run", episodes=20)
+    assert rlcli.resume("run").summary["episodes"] == 20
+
+
 def test_the_dependencies_are_what_is_imported():
     imported = set()
     for file in (ROOT / "rlcli").rglob("*.py"):

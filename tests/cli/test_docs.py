@@ -60,6 +60,15 @@ def test_links_lead_somewhere(page):
             ]
 
 
+def test_no_dask_command_in_the_docs_listens_beyond_this_machine():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    commands = re.findall(r"^dask (?:scheduler|worker) .*", text, re.M)
+    assert commands
+    for command in commands:  # Its HTTP server takes every interface, even with --no-dashboard.
+        assert "--host 127.0.0.1" in command
+        assert "--dashboard-address 127.0.0.1:" in command
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_and_flag_has_help(name):
     command = COMMANDS[name]

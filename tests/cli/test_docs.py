@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from helpers import CONFIGS, ROOT, environment, write
+from helpers import CONFIGS, ROOT, environment, needs_unix, write
 from rlcli.cli.app import app
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,6 +29,7 @@ rlcli() {
 """
 
 
+@needs_unix
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_on_each_page_run(page):
     Path("configs").symlink_to(CONFIGS)
@@ -57,6 +58,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
             ]
+
+
+def test_no_dask_command_in_the_docs_listens_beyond_this_machine():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    commands = re.findall(r"^dask (?:scheduler|worker) .*", text, re.M)
+    assert commands
+    for command in commands:  # Its HTTP server takes every interface, even with --no-dashboard.
+        assert "--host 127.0.0.1" in command
+        assert "--dashboard-address 127.0.0.1:" in command
 
 
 @pytest.mark.parametrize("name", COMMANDS)

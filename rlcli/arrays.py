@@ -1,9 +1,12 @@
 """Arrays, tables and the records that kernels read."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+_CACHE_LINE = 64
 
 Array: TypeAlias = NDArray[Any]
 # One element of a structured array. Compiled code reads its fields as attributes.
@@ -30,3 +33,16 @@ def records(dtype: np.dtype, shape: int | tuple[int, ...], columns: Columns) -> 
     for name in dtype.names or ():
         made[name] = columns.get(name, np.nan)
     return made
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    """It begins on a line of the processor's cache, so that a small row lies on just one."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, offset=-raw.ctypes.data % _CACHE_LINE)
+
+
+def aligned_copy(array: Array) -> Array:
+    copy = aligned_empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy

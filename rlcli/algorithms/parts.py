@@ -207,7 +207,8 @@ class Model(Protocol):
     def find_predecessors(self, state: int) -> int:
         """How many pairs last led to `state`. `predecessor` then gives each."""
 
-    def predecessor(self, index: int) -> tuple[int, int]: ...
+    def predecessor(self, index: int) -> tuple[int, int, float]:
+        """Its state, its action and the reward that it was paid."""
 
 
 class Queue(Protocol):
@@ -219,4 +220,4 @@ class Queue(Protocol):
     def pop(self) -> tuple[int, int]:
         """Take out the pair with the highest priority."""
 
-    def __len__(self) -> int: ...
+    def is_empty(self) -> bool: ...

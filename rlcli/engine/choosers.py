@@ -4,6 +4,7 @@ from numpy import int64
 
 from rlcli.arrays import Record
 from rlcli.engine import exploration
+from rlcli.engine.action_values import improve
 from rlcli.engine.exploration import Choice
 from rlcli.engine.objects import CompiledObject
 from rlcli.engine.q_tables import UNTRIED, QTable
@@ -20,7 +21,10 @@ class Chooser(CompiledObject):
     def draw(self, q: QTable, state: int) -> tuple[int, float]:
         if q._is_terminal(state):
             return 0, 1.0
-        action, probability = self._rule(q, q._state(state))
+        own = q._state(state)
+        if self.cursor.skips_updates:
+            improve(q.table, own, own.first + own.greedy, self.stream)
+        action, probability = self._rule(q, own)
         return int64(action), probability  # type: ignore[return-value]
 
     def choose(self, q: QTable, state: int) -> int:

@@ -36,12 +36,17 @@ CURSOR = np.dtype(
         ("stored", "i8"),  # steps in the trajectory
         ("traced", "i8"),  # eligibility traces
         ("scale", "i8"),  # of the importance weight
+        ("listed", "i8"),  # predecessors that were last asked for
+        ("listed_from", "i8"),
+        ("debts", "i8"),  # These two are for large tables.
+        ("scout", "u8"),
         ("width", "i8"),  # the most actions that a state has
         ("terminal", "i8"),  # the state after termination
         ("visit", "i8"),
         ("counts_visits", "i8"),
         ("checked", "i8"),
         ("keeps_gil", "i8"),
+        ("skips_updates", "i8"),
     ],
     align=True,
 )
@@ -54,6 +59,7 @@ class Switches(NamedTuple):
     counts_visits: bool  # whether each step counts as a visit, or only each return tallied
     checked: bool  # whether to distrust the learner's states and actions
     keeps_gil: bool = False  # which spares taking it again for each step in Python
+    skips_updates: bool = False  # Then no update can be counted on to break ties afresh.
 
 
 class Run(CompiledObject):
@@ -116,14 +122,14 @@ def python_loop(learn: Callable[..., Any], takes_episode: bool) -> Play:
 def compiled_loop(learn: Callable[..., Any], takes_episode: bool, switches: Switches) -> Play:
     """The same loop around a compiled `learn`, with the stream and the cursor in registers."""
     loop = inlined(_episode_loop(learn, takes_episode), _nrt=True)
-    visit, counts_visits, checked, keeps_gil = switches
+    visit, counts_visits, checked, keeps_gil, skips_updates = switches
 
     def play(
         saved: Run, agenda: Agenda, before: Arguments, after: Arguments, episodes: int, work: int
     ) -> None:
         stream, cursor = scratch_like(saved.stream), scratch_like(saved.cursor)
         cursor.visit, cursor.counts_visits, cursor.checked = visit, counts_visits, checked
-        cursor.keeps_gil = keeps_gil
+        cursor.keeps_gil, cursor.skips_updates = keeps_gil, skips_updates
         cursor.width, cursor.terminal = saved.cursor.width, saved.cursor.terminal
         run, first, rest = sharing((saved, before, after), (stream, cursor))
         while work > 0:

@@ -8,6 +8,7 @@ from rlcli.engine.action_values import ActionValues
 from rlcli.engine.compiling import inlined
 from rlcli.engine.environments import Environment, SimulatedEnvironment, TableEnvironment
 from rlcli.engine.intrinsics import pick
+from rlcli.engine.large_tables import LargeTableEnvironment
 from rlcli.engine.streams import below, next_bits
 from rlcli.engine.tally import FEWEST_SAMPLES
 
@@ -94,6 +95,14 @@ class AdaptiveTable(AdaptiveStarts, TableEnvironment):
     pass
 
 
+class UniformLargeTable(UniformStarts, LargeTableEnvironment):
+    pass
+
+
+class AdaptiveLargeTable(AdaptiveStarts, LargeTableEnvironment):
+    pass
+
+
 class UniformSimulated(UniformStarts, SimulatedEnvironment):
     pass
 
@@ -105,6 +114,8 @@ class AdaptiveSimulated(AdaptiveStarts, SimulatedEnvironment):
 WITH_STARTS: dict[tuple[str, type[Environment]], type[Environment]] = {
     ("uniform", TableEnvironment): UniformTable,
     ("adaptive", TableEnvironment): AdaptiveTable,
+    ("uniform", LargeTableEnvironment): UniformLargeTable,
+    ("adaptive", LargeTableEnvironment): AdaptiveLargeTable,
     ("uniform", SimulatedEnvironment): UniformSimulated,
     ("adaptive", SimulatedEnvironment): AdaptiveSimulated,
 }

@@ -49,6 +49,19 @@ def _optimise_for_size(typing_context: Any) -> Any:
     return types.none(), generate
 
 
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        word, address = ir.IntType(32), builder.gep(data, [arguments[1]])
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, keep, and as data
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
 def _call(typing_context: Any, address: Any, argument: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
@@ -92,6 +105,9 @@ rarely = cast(Callable[[Any], bool], intrinsic(_expect))
 
 loops_are_short = cast(Callable[[], None], intrinsic(_optimise_for_size))
 """Keep this function's loops rolled. To unroll one of a few turns costs more than the turns."""
+
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
+"""Begin to bring an array's element into the cache. It is not read, so it need not exist."""
 
 call_address = cast(Callable[[int, int], int], intrinsic(_call))
 """Call the C function at an address. A kernel that does so can still be kept on disk."""

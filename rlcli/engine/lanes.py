@@ -5,19 +5,14 @@ from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from rlcli.arrays import Array, Record
-
-_CACHE_LINE = 64
+from rlcli.arrays import Array, Record, aligned_empty
 
 
 def empty_lanes(count: int, lanes: int) -> Array:
-    """Records with that many `lanes`, of which none straddles two lines of the cache."""
-    raw = np.empty(count * lanes + _CACHE_LINE // 8)
-    aligned = raw[-raw.ctypes.data % _CACHE_LINE // 8 :][: count * lanes]
-    return aligned.view(np.dtype([("lanes", "f8", (lanes,))], align=True))
+    return aligned_empty((count,), np.dtype([("lanes", "f8", (lanes,))], align=True))
 
 
 def _as_vector(builder: Any, kind: Any, record: Any) -> Any:
@@ -50,6 +45,24 @@ def _add_product(typing_context: Any, total: Any, factor: Any, other: Any) -> An
 
     return types.none(total, factor, total), generate
 
+
+def _add_to_two(typing_context: Any, record: Any, field: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        both = ir.VectorType(ir.DoubleType(), 2)(None)
+        for lane, value in enumerate(arguments[2:]):
+            both = builder.insert_element(both, value, ir.IntType(32)(lane))
+        offset = record.offset(field.literal_value)
+        place = cgutils.get_record_member(builder, arguments[0], offset, both.type)
+        builder.store(builder.fadd(builder.load(place, align=8), both), place, align=8)
+        return context.get_dummy_value()
+
+    return types.none(record, field, types.float64, types.float64), generate
+
+
+add_to_two = cast(
+    Callable[[Record, str, float, float], None], intrinsic(prefer_literal=True)(_add_to_two)
+)
+"""Add to the named field of any record, and to the one after it."""
 
 copy_lanes = cast(Callable[[Record, Record], None], intrinsic(_copy))
 """The first record becomes the second."""

@@ -1,20 +1,24 @@
-"""What a planning method keeps: a model of the last outcome of each pair, and a priority queue."""
+"""What a planning method keeps: a model of the last outcome of each pair.
+
+The pairs that lead to a state are listed in a row, so that thousands can be read straight through.
+A list that outgrows its room moves to the end, and when that is reached all are laid out afresh.
+"""
 
 import numpy as np
 from numpy import int64, uint32, uint64
 
 from rlcli.arrays import Array, Record
+from rlcli.engine.intrinsics import rarely
 from rlcli.engine.objects import CompiledObject, MisuseError, whole
 from rlcli.engine.streams import below, next_bits
 
 NONE = -1
+_LEAST_ROOM = 4
 MODEL_PAIR = np.dtype(
     [
         ("reward", "f8"),
         ("following", "i4"),  # NONE until the pair has been taken
-        # Pairs that lead to one state are chained, both ways, so that one can leave at once.
-        ("previous", "i4"),
-        ("next", "i4"),
+        ("line", "u4"),  # where it is listed, among those that lead there
         ("taken", "i4"),  # at a state's ith pair: the ith action that was tried there
     ],
     align=True,
@@ -22,19 +26,24 @@ MODEL_PAIR = np.dtype(
 MODEL_STATE = np.dtype(
     [
         ("tried", "i4"),  # how many of its actions
-        ("first", "i4"),  # of the pairs that lead here
+        ("listed", "u4"),  # how many pairs lead here
+        ("first", "u4"),  # of their lines
+        ("room", "u4"),
         ("seen", "i4"),  # at the ith state: the ith one that was acted in
     ],
     align=True,
 )
+LINE = np.dtype([("state", "u4"), ("action", "u4"), ("reward", "f8")], align=True)
+MODEL_COUNTS = np.dtype([("seen", "i8"), ("lines", "i8")], align=True)
+
+
+def new_lines(pairs: int) -> Array:
+    """Fresh lists take two lines for each pair at most, and so does one that has just moved."""
+    return np.zeros(4 * pairs + _LEAST_ROOM, LINE)
 
 
 def new_model_pairs(count: int) -> Array:
-    return np.full(count, np.array((0.0, NONE, NONE, NONE, 0), MODEL_PAIR))
-
-
-def new_model_states(count: int) -> Array:
-    return np.full(count, np.array((0, NONE, 0), MODEL_STATE))
+    return np.full(count, np.array((0.0, NONE, 0, 0), MODEL_PAIR))
 
 
 class PairKeeper(CompiledObject):
@@ -45,7 +54,7 @@ class PairKeeper(CompiledObject):
         is_state = 0 <= state < len(self.choices) - 1
         if self.cursor.checked and not (is_state and 0 <= action < self.choices[state]):
             raise MisuseError("there is no such state and action")
-        return uint64(whole(state) * self.cursor.width + whole(action))
+        return uint64(uint32(whole(state) * self.cursor.width + whole(action)))
 
     def _parts(self, pair: int) -> tuple[int, int]:
         state = uint32(pair) // uint32(self.cursor.width)
@@ -55,8 +64,8 @@ class PairKeeper(CompiledObject):
 class Model(PairKeeper):
     pairs: Array  # MODEL_PAIR
     states: Array  # MODEL_STATE
-    counts: Array  # of the states seen, and of the pairs in `found`
-    found: Array  # scratch: the last state's predecessors
+    lines: Array  # LINE
+    counts: Record  # MODEL_COUNTS
     stream: Record
 
     def _require_state(self, state: int) -> None:
@@ -66,35 +75,57 @@ class Model(PairKeeper):
     def _note_first_try(self, state: int, action: int) -> None:
         here = self.states[state]
         if here.tried == 0:
-            self.states[self.counts[0]].seen = state
-            self.counts[0] += 1
+            self.states[self.counts.seen].seen = state
+            self.counts.seen += 1
         self.pairs[self._pair(state, here.tried)].taken = action
         here.tried += 1
 
-    def _unchain(self, entry: Record) -> None:
-        if entry.previous == NONE:
-            self.states[entry.following].first = entry.next
-        else:
-            self.pairs[entry.previous].next = entry.next
-        if entry.next != NONE:
-            self.pairs[entry.next].previous = entry.previous
+    def _write_line(self, pair: int, line: int) -> None:
+        entry, written = self.pairs[uint64(pair)], self.lines[uint64(line)]
+        (written.state, written.action), written.reward = self._parts(pair), entry.reward
+        entry.line = line
+
+    def _pair_on(self, line: int) -> int:
+        listed = self.lines[uint64(line)]
+        return int(int64(listed.state * self.cursor.width + listed.action))
+
+    def _lay_out_afresh(self) -> None:
+        self.counts.lines = 0
+        for each in self.states:
+            each.first, each.room, each.listed = self.counts.lines, 2 * each.listed, 0
+            self.counts.lines += each.room
+        for pair, entry in enumerate(self.pairs):
+            if entry.following != NONE:
+                target = self.states[uint64(entry.following)]
+                self._write_line(pair, int64(target.first + target.listed))  # type: ignore[arg-type]
+                target.listed += 1
+
+    def _make_room(self, target: Record) -> None:
+        room = max(2 * target.listed, _LEAST_ROOM)
+        if self.counts.lines + room > len(self.lines):
+            self._lay_out_afresh()
+        for place in range(target.listed):
+            self._write_line(self._pair_on(target.first + place), self.counts.lines + place)
+        target.first, target.room = self.counts.lines, room
+        self.counts.lines += room
 
     def record(self, state: int, action: int, reward: float, following: int) -> None:
         self._require_state(whole(following))
-        pair = self._pair(state, action)
-        entry = self.pairs[pair]
-        entry.reward = reward
-        if entry.following == following:
-            return
-        if entry.following == NONE:
-            self._note_first_try(state, action)
-        else:
-            self._unchain(entry)
-        head = self.states[following]
-        entry.following, entry.previous, entry.next = following, NONE, head.first
-        if head.first != NONE:
-            self.pairs[head.first].previous = pair
-        head.first = pair
+        entry = self.pairs[self._pair(state, action)]
+        if entry.following != following:
+            target = self.states[uint64(following)]
+            if rarely(target.listed == target.room):
+                self._make_room(target)
+            if entry.following == NONE:
+                self._note_first_try(state, action)
+            else:  # The last of its old list takes its line.
+                old = self.states[uint64(entry.following)]
+                old.listed -= 1
+                self._write_line(self._pair_on(old.first + old.listed), entry.line)
+            entry.following, entry.line = following, target.first + target.listed
+            target.listed += 1
+        line = self.lines[entry.line]
+        line.state, line.action, line.reward, entry.reward = state, action, reward, reward
 
     def outcome(self, state: int, action: int) -> tuple[float, int]:
         entry = self.pairs[self._pair(state, action)]
@@ -103,75 +134,21 @@ class Model(PairKeeper):
         return entry.reward, int64(entry.following)  # type: ignore[return-value]
 
     def random_pair(self) -> tuple[int, int]:
-        if self.cursor.checked and self.counts[0] == 0:
+        if self.cursor.checked and self.counts.seen == 0:
             raise MisuseError("nothing has been recorded yet")
-        state = int64(self.states[below(next_bits(self.stream), self.counts[0])].seen)
+        state = int64(self.states[below(next_bits(self.stream), self.counts.seen)].seen)
         place = below(next_bits(self.stream), self.states[uint64(state)].tried)
         action = self.pairs[uint64(state * self.cursor.width) + place].taken
         return state, int64(action)  # type: ignore[return-value]
 
     def find_predecessors(self, state: int) -> int:
         self._require_state(whole(state))
-        count, pair = 0, self.states[state].first
-        while pair != NONE:
-            self.found[count], pair = pair, self.pairs[uint64(pair)].next
-            count += 1
-        self.counts[1] = count
-        return count
+        target = self.states[uint64(state)]
+        self.cursor.listed_from, self.cursor.listed = target.first, target.listed
+        return int64(target.listed)  # type: ignore[return-value]
 
-    def predecessor(self, index: int) -> tuple[int, int]:
-        if self.cursor.checked and not 0 <= index < self.counts[1]:
+    def predecessor(self, index: int) -> tuple[int, int, float]:
+        if self.cursor.checked and not 0 <= index < self.cursor.listed:
             raise MisuseError("there is no such predecessor. See model.find_predecessors")
-        return self._parts(self.found[whole(index)])
-
-
-QUEUED = np.dtype([("priority", "f8"), ("pair", "i8")], align=True)
-
-
-class Queue(PairKeeper):
-    """A binary heap, from index 1, in which a pair stands once at most."""
-
-    heap: Array  # QUEUED. The `pair` at index 0 is the count
-    places: Array  # per pair: its index in `heap`, or 0
-
-    def _put(self, place: int, priority: float, pair: int) -> None:
-        self.heap[uint64(place)].priority, self.heap[uint64(place)].pair = priority, pair
-        self.places[uint64(pair)] = place
-
-    def __len__(self) -> int:
-        return int(self.heap[0].pair)
-
-    def push(self, state: int, action: int, priority: float) -> None:
-        pair, heap = int(int64(self._pair(state, action))), self.heap
-        place = int(self.places[pair])
-        if place == 0:
-            heap[0].pair += 1
-            place = heap[0].pair
-        elif heap[place].priority >= priority:
-            return
-        while place > 1 and heap[place // 2].priority < priority:
-            self._put(place, heap[place // 2].priority, heap[place // 2].pair)
-            place //= 2
-        self._put(place, priority, pair)
-
-    def pop(self) -> tuple[int, int]:
-        heap, count = self.heap, len(self) - 1
-        if self.cursor.checked and count < 0:
-            raise MisuseError("the queue is empty")
-        first, priority, pair, place = (
-            heap[1].pair,
-            heap[count + 1].priority,
-            heap[count + 1].pair,
-            1,
-        )
-        heap[0].pair = count
-        while 2 * place <= count:
-            child = 2 * place
-            child += child < count and heap[child + 1].priority > heap[child].priority
-            if heap[child].priority <= priority:
-                break
-            self._put(place, heap[child].priority, heap[child].pair)
-            place = child
-        self._put(place, priority, pair)
-        self.places[first] = 0
-        return self._parts(first)
+        line = self.lines[uint64(self.cursor.listed_from + whole(index))]
+        return int64(line.state), int64(line.action), line.reward  # type: ignore[return-value]

@@ -31,27 +31,86 @@ class Source(CompiledObject):
     sampler: Sampler
     behavior: Array  # b(a | s) per pair
     width: int
-    playing: Array  # PLAYING per episode played at once: just one where states can recur
+    playing: Array  # PLAYING per episode played at once
     seeded: Array  # one STREAM, as it began
     stream: Record
     horizon: int  # visits from this step on are not averaged
     max_steps: int
     counts: Array  # out: steps, and episodes that met `max_steps`
+    batch: int  # episodes that are asked for at once: just one where states can recur
 
-    def rewind(self) -> None:
+    def rewind(self, episodes: int) -> None:
         copy_stream(self.seeded[0], self.stream)
         self.counts[0] = self.counts[1] = 0
 
     def play(self, steps: Array, episodes: int) -> int:
         """Fill `steps` and say how many there are, or -1 if there was too little room."""
         length, unfinished = play_side_by_side(
-            self.sampler, self.playing, episodes, self.max_steps, steps, self.stream
+            self.sampler, self.playing, episodes, self.max_steps, steps, self.stream, False
         )
         if unfinished > 0 and length + unfinished > len(steps):
             return -1
         self.counts[0] += length
         self.counts[1] += unfinished
         return length
+
+
+POOL = np.dtype([("left", "i8"), ("held", "i8"), ("given", "i8")], align=True)
+HELD = np.dtype([("first", "i8"), ("end", "i8"), ("is_cut", "i8")], align=True)
+
+
+class PooledSource(Source):
+    """For a table with loops that is too large for the processor's cache.
+
+    Episodes are played side by side, so that their look-ups overlap, and handed out one by one.
+    """
+
+    mixed: Array  # STEP
+    grouped: Array  # the same, by episode
+    held: Array  # HELD, as long as `playing`
+    pool: Record  # POOL: episodes of the block yet to be played, in `held`, and handed out of those
+
+    def rewind(self, episodes: int) -> None:
+        copy_stream(self.seeded[0], self.stream)
+        self.counts[0] = self.counts[1] = self.pool.held = self.pool.given = 0
+        self.pool.left = episodes
+
+    def _refill(self) -> bool:
+        pool, held = self.pool, self.held[: min(self.pool.left, len(self.held))]
+        length, unfinished = play_side_by_side(
+            self.sampler, self.playing, len(held), self.max_steps, self.mixed, self.stream, True
+        )
+        if unfinished > 0 and length + unfinished > len(self.mixed):
+            return False
+        for episode in held:
+            episode.end = episode.is_cut = 0
+        for step in self.mixed[:length]:
+            held[step.episode].end += 1
+        first = 0
+        for episode in held:
+            episode.first, episode.end, first = first, first, first + episode.end
+        for step in self.mixed[:length]:
+            place = self.grouped[held[step.episode].end]
+            place.pair, place.reward = step.pair, step.reward
+            held[step.episode].end += 1
+        for playing in self.playing[:unfinished]:
+            held[playing.episode].is_cut = 1
+        pool.left, pool.held, pool.given = pool.left - len(held), len(held), 0
+        return True
+
+    def play(self, steps: Array, episodes: int) -> int:
+        if self.pool.given == self.pool.held and not self._refill():
+            return -1
+        episode = self.held[self.pool.given]
+        own = self.grouped[episode.first : episode.end]
+        if len(own) > len(steps):
+            return -1
+        for t in range(uint64(len(own))):
+            steps[t].pair, steps[t].reward, steps[t].episode = own[t].pair, own[t].reward, 0
+        self.pool.given += 1
+        self.counts[0] += len(own)
+        self.counts[1] += episode.is_cut
+        return len(own)
 
 
 # Takes the tallies, the source, a buffer, the blocks to play, and γ. False if the buffer is too small.
@@ -74,12 +133,12 @@ def _backward_pass(rule: Rule, compiled: bool, compile_: Callable[[Learn], Learn
         function = with_compiled_helpers(function, function.__code__.co_filename.__eq__, inlined)
 
     def average(returns: Returns, steps: Array, episodes: int, earlier: int, gamma: float) -> None:
-        returns.begin(episodes, earlier)
+        returns.earlier[0] = earlier
         function(view(steps), returns.g, returns, gamma)
         returns.end(episodes)
 
     def back_up(returns: Returns, steps: Array, episodes: int, earlier: int, gamma: float) -> None:
-        returns.begin(episodes, earlier)
+        returns.earlier[0] = earlier
         steps, tails = view(steps), view(returns.tails)
         for back in range(len(steps)):
             step = steps[uint64(len(steps) - 1 - back)]
@@ -107,9 +166,9 @@ def predictor(rule: Rule, compiled: bool) -> Predict:
     ) -> bool:
         episodes = open_block(agenda)
         while episodes > 0:
-            source.rewind()
-            for earlier in range(0, episodes, len(source.playing)):
-                batch = min(len(source.playing), episodes - earlier)
+            source.rewind(episodes)
+            for earlier in range(0, episodes, source.batch):
+                batch = min(source.batch, episodes - earlier)
                 length = source.play(steps, batch)
                 if length < 0:
                     return False
@@ -138,10 +197,10 @@ def predictor(rule: Rule, compiled: bool) -> Predict:
 @kernel
 def record(returns: Returns, source: Source, steps: Array, cut: Array) -> int:
     """Keep the very episodes that `predictor` plays. Gives their steps, or -1 for want of room."""
-    source.rewind()
+    source.rewind(len(cut))
     written = 0
-    for earlier in range(0, len(cut), len(source.playing)):
-        batch, unfinished = min(len(source.playing), len(cut) - earlier), source.counts[1]
+    for earlier in range(0, len(cut), source.batch):
+        batch, unfinished = min(source.batch, len(cut) - earlier), source.counts[1]
         length = source.play(steps[written:], batch)
         if length < 0:
             return -1

@@ -1,6 +1,6 @@
 """The `q` of the built-in methods, which keeps each state's greedy action up to date."""
 
-from numpy import int64, uint64
+from numpy import int64, uint32, uint64
 
 from rlcli import limits
 from rlcli.arrays import Record
@@ -27,7 +27,7 @@ class QTable(CompiledObject):
     def _pair(self, state: int, action: int) -> uint64:
         if self.cursor.checked and not 0 <= action < self._state(state).choices:
             raise MisuseError("that state has no such action")
-        return uint64(whole(state) * self.cursor.width + whole(action))
+        return uint64(uint32(whole(state) * self.cursor.width + whole(action)))
 
     def _is_terminal(self, state: int) -> bool:
         """Our methods act only in the latest state, so for them this is dropped mid-episode."""

@@ -12,13 +12,17 @@ from numpy import uint32, uint64
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined
 from rlcli.engine.episodes import EVERY, ONCE, is_first_visit
-from rlcli.engine.intrinsics import scratch_like
+from rlcli.engine.intrinsics import prefetch, scratch_like
 from rlcli.engine.objects import CompiledObject, Constant
 from rlcli.engine.step_sizes import falling
-from rlcli.engine.tally import ENTRY, RADIX, add_entry, add_sample, add_unscaled, add_weighted
+from rlcli.engine.tally import ENTRY, RADIX, add_entry, add_sample, add_unscaled_in_pairs, add_weighted
 
 # What is known of an episode's remainder, working back from its end. `unit` is 1 in `scale`.
 TAIL = np.dtype([("total", "f8"), ("weight", "f8"), ("unit", "f8"), ("scale", "i8")], align=True)
+
+
+_MANY_PAIRS = 50_000  # whose tallies are too many for the processor's cache
+_LEAD = 12  # steps
 
 
 class Rule(NamedTuple):
@@ -77,25 +81,25 @@ class Returns(CompiledObject):
     self_normalised: Constant
     constant_step: Constant
 
+    def _prefetch(self, step: Record) -> None:
+        prefetch(self.last_seen, step.pair)
+        prefetch(self.last_seen, len(self.pairs) + step.state)
+        for line in range(2):  # The backward pass will want these, and an entry lies on two lines.
+            prefetch(self.pairs, step.pair + line)
+            prefetch(self.states, step.state + line)
+
     def mark_visits(self, steps: Array, earlier: int, horizon: int) -> None:
         """Say which steps are averaged: each or only the first of a kind, before step `horizon`."""
-        every = self.visit == EVERY
-        for t in range(len(steps)):
-            step = steps[t]
+        every, is_large = self.visit == EVERY, len(self.pairs) > _MANY_PAIRS
+        for step in steps[horizon:]:
+            step.pair_counts = step.state_counts = False
+        for t, step in enumerate(steps[:horizon]):
+            if is_large:
+                self._prefetch(steps[min(t + _LEAD, len(steps) - 1)])
             episode = earlier + step.episode
             first_pair = is_first_visit(self.last_seen, step.pair, episode)
             first_state = is_first_visit(self.last_seen, len(self.pairs) + step.state, episode)
-            step.pair_counts = (t < horizon) & (first_pair | every)
-            step.state_counts = (t < horizon) & (first_state | every)
-
-    def begin(self, episodes: int, earlier: int) -> None:
-        self.earlier[0] = earlier
-        for episode in range(episodes):
-            if self.is_backup:
-                tail = self.tails[episode]
-                tail.total, tail.weight, tail.unit, tail.scale = 0.0, 1.0, 1.0, 0
-            else:
-                self.g[episode] = 0.0
+            step.pair_counts, step.state_counts = first_pair | every, first_state | every
 
     def counts_for_action(self, step: Record) -> bool:
         return bool(self.visit == ONCE or step.pair_counts)
@@ -131,7 +135,7 @@ class Returns(CompiledObject):
         )
         if self.visit == ONCE:  # No cluster, no scale, and states wait for `finish`.
             ratio = self.ratio[pair]
-            add_unscaled(self.pairs[pair], total, weight if normalised else 1.0)
+            add_unscaled_in_pairs(self.pairs[pair], total, weight if normalised else 1.0)
             tail.total, tail.weight = ratio * total, ratio * weight
             return
         episode, clustered = self.earlier[0] + step.episode, self.visit == EVERY
@@ -147,10 +151,14 @@ class Returns(CompiledObject):
         _keep_in_range(tail, normalised)
 
     def end(self, episodes: int) -> None:
-        """Tally the whole episodes, now that the backward pass has reached their starts."""
+        """Tally the whole episodes, now that the backward pass has reached their starts.
+
+        Their places in the buffer are left ready for the next ones.
+        """
         if self.constant_step:
             for episode in range(episodes):
                 self._average(self.start[0], self.g[episode], episode, False)
+                self.g[episode] = 0.0
             return
         start = scratch_like(self.start[0])
         for episode in range(episodes):
@@ -159,8 +167,12 @@ class Returns(CompiledObject):
                 divisor = tail.weight if self.self_normalised else tail.unit
                 scale = 0 if self.visit == ONCE else tail.scale
                 add_weighted(start, tail.total, divisor, scale, 0, False)
+                tail.total, tail.weight = 0.0, 1.0
+                if self.visit != ONCE:  # Otherwise these never change.
+                    tail.unit, tail.scale = 1.0, 0
             else:
                 self._average(start, self.g[episode], episode, False)
+                self.g[episode] = 0.0
         add_entry(self.start[0], start, 1.0, 1.0)
 
     def finish(self) -> None:
@@ -193,8 +205,8 @@ def new_returns(
         entries[-1:],
         target.ravel(),
         np.zeros(0) if ratio is None else ratio.ravel(),
-        np.empty(episodes),
-        np.empty(episodes, TAIL),
+        np.zeros(episodes),
+        np.full(episodes * rule.is_backup, np.array((0.0, 1.0, 1.0, 0), TAIL)),
         np.zeros(len(entries), np.int64),
         step,
         np.array([first], np.int64),

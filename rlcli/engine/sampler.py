@@ -10,12 +10,14 @@ from numpy import uint32, uint64
 
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined, kernel
-from rlcli.engine.streams import below, next_bits
+from rlcli.engine.intrinsics import prefetch, scratch_like
+from rlcli.engine.streams import below, copy_stream, next_bits
 from rlcli.envs.table import END, Table
 
 DONE = uint32(2**32 - 1)
 """The `row` of an outcome that ends the episode."""
 
+_SHORT_ROW = 4
 _ROW = np.dtype([("first", "u4"), ("size", "u4")], align=True)
 _ALIAS = [("threshold", "u4"), ("alias", "u4")]
 # `row` is where the next draw is made. `state` is an observation: hidden states stay hidden.
@@ -96,14 +98,32 @@ def policy_sampler(table: Table, policy: Array) -> Sampler:
 
 
 @inlined
-def draw(sampler: Sampler, row: int | uint32, stream: Record) -> Record:
-    bits = next_bits(stream)
+def _column_of(sampler: Sampler, row: int | uint32, bits: uint64) -> uint64:
     span = sampler.rows[uint32(row)]
-    column = span.first + below(bits, span.size)
+    return uint64(span.first + below(bits, span.size))
+
+
+@inlined
+def _cell_of(sampler: Sampler, row: int | uint32, bits: uint64) -> uint64:
+    column = _column_of(sampler, row, bits)
     cell = sampler.cells[column]
     # A mask, which measures faster here than `pick`. A branch would be far slower than either.
     use_alias = uint64(np.int64(cell.threshold) - np.int64(uint32(bits)) - 1 >> 63)
-    return sampler.cells[column ^ ((column ^ uint64(cell.alias)) & use_alias)]
+    return uint64(column ^ ((column ^ uint64(cell.alias)) & use_alias))
+
+
+@inlined
+def drawn_by(sampler: Sampler, row: int | uint32, bits: uint64) -> Record:
+    return sampler.cells[_cell_of(sampler, row, bits)]
+
+
+@inlined
+def prefetch_row(sampler: Sampler, row: int | uint32, bits: uint64) -> None:
+    """All of a short row, which has the alias too. Of a longer one, the cell that `bits` choose."""
+    span, column = sampler.rows[uint32(row)], _column_of(sampler, row, bits)
+    is_short = span.size <= _SHORT_ROW
+    prefetch(sampler.cells, uint64(span.first) if is_short else column)
+    prefetch(sampler.cells, uint64(span.first + span.size) if is_short else column + uint64(1))
 
 
 class World(NamedTuple):
@@ -125,7 +145,7 @@ def take(world: World, row: int | uint32, stream: Record) -> tuple[uint32, uint3
     """Use `row` once: the next row (or DONE), the observation and the reward."""
     slot = world.upcoming[uint32(row)]
     outcome = slot.row, slot.state, slot.reward
-    fresh = draw(world.sampler, row, stream)
+    fresh = drawn_by(world.sampler, row, next_bits(stream))
     slot.row, slot.state, slot.reward = fresh.row, fresh.state, fresh.reward
     return outcome
 
@@ -148,8 +168,27 @@ PLAYING = np.dtype([("row", "u4"), ("episode", "u4")], align=True)
 
 
 @inlined
+def _prefetch_moves(sampler: Sampler, playing: Array, stream: Record) -> None:
+    """The cells that the next draws will look at, and then those that they will choose."""
+    ahead = copy_stream(stream, scratch_like(stream))
+    for episode in playing:
+        prefetch(sampler.cells, _column_of(sampler, episode.row, next_bits(ahead)))
+    copy_stream(stream, ahead)
+    for episode in playing:
+        cell = _cell_of(sampler, episode.row, next_bits(ahead))
+        prefetch(sampler.cells, cell)
+        prefetch(sampler.cells, cell + uint64(1))  # It may lie on two lines of the cache.
+
+
+@inlined
 def play_side_by_side(
-    sampler: Sampler, playing: Array, episodes: int, max_steps: int, steps: Array, stream: Record
+    sampler: Sampler,
+    playing: Array,
+    episodes: int,
+    max_steps: int,
+    steps: Array,
+    stream: Record,
+    is_large: bool,
 ) -> tuple[int, int]:
     """Play `episodes` under a fixed policy, a step of each in turn, into `steps`.
 
@@ -164,10 +203,12 @@ def play_side_by_side(
     for _ in range(max_steps):
         if live == 0 or written + live > len(steps):
             break
+        if is_large:
+            _prefetch_moves(sampler, playing[:live], stream)
         still_live = uint64(0)
         for index in range(live):
             episode = playing[index].episode
-            move = draw(sampler, playing[index].row, stream)
+            move = drawn_by(sampler, playing[index].row, next_bits(stream))
             step = steps[written + index]
             row = move.row
             step.pair, step.reward = move.pair, move.reward

@@ -14,6 +14,7 @@ import numpy as np
 
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined, kernel
+from rlcli.engine.lanes import add_to_two
 
 _SUMS = ["total", "squares", "weight", "cross", "weight_squares"]
 ENTRY = np.dtype(
@@ -48,6 +49,13 @@ def add_unscaled(entry: Record, total: float, weight: float) -> None:
     entry.squares += total * total
     entry.cross += total * weight
     entry.weight_squares += weight * weight
+
+
+@inlined
+def add_unscaled_in_pairs(entry: Record, total: float, weight: float) -> None:
+    add_to_two(entry, "visits", 1.0, total)
+    add_to_two(entry, "squares", total * total, weight)
+    add_to_two(entry, "cross", total * weight, weight * weight)
 
 
 @inlined

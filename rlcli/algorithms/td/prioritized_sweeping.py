@@ -36,15 +36,15 @@ def prioritized_sweeping(
 
         # Update the pairs that are most out of date, and queue those that lead to them.
         for _ in range(planning_steps):
-            if len(queue) == 0:
+            if queue.is_empty():
                 break
             s, a = queue.pop()
             r, after = model.outcome(s, a)
             q[s, a] += step_size.at(q.visits(s, a)) * (r + gamma * q.max(after) - q[s, a])
+            value = q.max(s)
             for index in range(model.find_predecessors(s)):
-                s_before, a_before = model.predecessor(index)
-                r, _ = model.outcome(s_before, a_before)
-                priority = abs(r + gamma * q.max(s) - q[s_before, a_before])
+                s_before, a_before, r = model.predecessor(index)
+                priority = abs(r + gamma * value - q[s_before, a_before])
                 if priority > theta:
                     queue.push(s_before, a_before, priority)
         state, over = following, terminated or truncated

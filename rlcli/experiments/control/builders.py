@@ -9,7 +9,8 @@ from rlcli.algorithms.method import Plain, option_name
 from rlcli.algorithms.options import ExplorationOptions, StepSizeOptions, TraceOptions
 from rlcli.algorithms.rates import SAMPLE_AVERAGES, Rate
 from rlcli.arrays import Array
-from rlcli.engine import choosers, planning, state_values, step_sizes
+from rlcli.engine import choosers, planning, queue, state_values, step_sizes
+from rlcli.engine.objects import by_reference
 from rlcli.engine.q_tables import QTable
 from rlcli.engine.rng import Rng
 from rlcli.engine.traces import TRACE, Traces
@@ -70,17 +71,18 @@ def _model(kit: Kit, name: str) -> planning.Model:
         kit.cursor,
         kit.choices,
         kit.array("model.pairs", lambda: planning.new_model_pairs(kit.pairs)),
-        kit.array("model.states", lambda: planning.new_model_states(len(kit.choices))),
-        kit.array("model.counts", lambda: np.zeros(2, np.int64)),
-        np.zeros(kit.pairs, np.int32),
+        kit.array("model.states", lambda: np.zeros(len(kit.choices), planning.MODEL_STATE)),
+        kit.array("model.lines", lambda: planning.new_lines(kit.pairs)),
+        by_reference(kit.array("model.counts", lambda: np.zeros(1, planning.MODEL_COUNTS))),
         kit.stream,
     )
 
 
-def _queue(kit: Kit, name: str) -> planning.Queue:
-    heap = kit.array("queue.heap", lambda: np.zeros(kit.pairs + 1, planning.QUEUED))
-    places = kit.array("queue.places", lambda: np.zeros(kit.pairs, np.int32))
-    return planning.Queue(kit.cursor, kit.choices, heap, places)
+def _queue(kit: Kit, name: str) -> queue.Queue:
+    starts = queue.level_starts(kit.pairs)
+    priorities = kit.array("queue.priorities", lambda: np.full(int(starts[-1]), queue.ABSENT))
+    above = priorities[starts[1] :], priorities[starts[2] :]
+    return queue.Queue(kit.cursor, kit.choices, priorities, starts, *above)
 
 
 _Q = [Plain.ARRAY, parts.ActionValues, parts.AveragedReturns, parts.WeightedReturns]

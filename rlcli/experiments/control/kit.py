@@ -8,13 +8,14 @@ import numpy as np
 
 from rlcli.algorithms import parts
 from rlcli.algorithms.options import StartOptions
-from rlcli.arrays import Array, State
+from rlcli.arrays import Array, State, aligned_copy
 from rlcli.engine import q_tables
 from rlcli.engine.action_values import STATE, ActionValues, new_states, new_trials
 from rlcli.engine.driver import CURSOR, PROGRESS, Run, Switches
 from rlcli.engine.environments import Environment, TableEnvironment
 from rlcli.engine.episodes import EVERY
 from rlcli.engine.exploring_starts import WITH_STARTS
+from rlcli.engine.large_tables import LARGE_BYTES, MOST_DEBTS, LargeTableEnvironment
 from rlcli.engine.objects import by_reference
 from rlcli.engine.sampler import UPCOMING, World, draw_ahead
 from rlcli.engine.streams import STREAM, Purpose, new_stream, seed_sequence
@@ -66,7 +67,7 @@ class Kit:
 
     def array(self, name: str, make: Callable[[], Array]) -> Array:
         if name not in self.state:
-            self.state[name] = make()
+            self.state[name] = aligned_copy(make())
         return self.state[name]
 
     def _follow(self, met: MetStates) -> None:
@@ -151,8 +152,16 @@ class Kit:
         sampler = self.setup.sampler
         assert sampler is not None
         upcoming = self.array("upcoming", lambda: np.zeros(len(sampler.rows), UPCOMING))
-        world = World(sampler, upcoming)
-        return TableEnvironment, {"world": world, "stream": self.stream}
+        members = {"world": World(sampler, upcoming), "stream": self.stream}
+        if sampler.cells.nbytes < LARGE_BYTES:
+            return TableEnvironment, members
+        marks = self.setup.signature.has(parts.Visits)
+        return LargeTableEnvironment, members | {
+            "states": self.state.get("states", np.zeros(0, STATE)),
+            "last_seen": self.trajectory.last_seen if marks else np.zeros(0, np.int64),
+            "debts": np.zeros(MOST_DEBTS, np.uint32),
+            "likely_next": np.zeros(len(self.choices), np.uint32),
+        }
 
     def _starts(self, starts: Array, rule: str) -> dict[str, Any]:
         first = self.array("next_start", lambda: np.zeros(1, starts.dtype))

@@ -11,7 +11,7 @@ import numpy as np
 
 from rlcli import limits
 from rlcli.algorithms.method import Plain
-from rlcli.arrays import State
+from rlcli.arrays import State, aligned_copy
 from rlcli.engine.compiling import bound, inlined
 from rlcli.engine.driver import Play, Switches, compiled_loop, python_loop
 from rlcli.engine.helpers import with_compiled_helpers
@@ -59,7 +59,7 @@ class ControlRun:
         checked: bool,
         defaults: dict[str, object] | None = None,
     ) -> None:
-        self.state = {name: array.copy() for name, array in (saved or {}).items()}
+        self.state = {name: aligned_copy(array) for name, array in (saved or {}).items()}
         self.kit = Kit(setup, runs[0], self.state, setup.switches(checked))
         arguments = _arguments(self.kit, defaults or {})
         self.size = sum(array.nbytes for array in self.state.values())

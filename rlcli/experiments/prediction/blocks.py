@@ -13,8 +13,9 @@ from rlcli.algorithms.planning import evaluation
 from rlcli.arrays import Array
 from rlcli.engine.block_agenda import PLACE, BlockAgenda
 from rlcli.engine.episodes import ONCE, STEP, Episodes
+from rlcli.engine.large_tables import LARGE_BYTES
 from rlcli.engine.objects import by_reference
-from rlcli.engine.prediction_driver import Source, predictor, record
+from rlcli.engine.prediction_driver import HELD, POOL, PooledSource, Source, predictor, record
 from rlcli.engine.returns import new_entries
 from rlcli.engine.sampler import PLAYING, policy_sampler
 from rlcli.engine.seeding import new_streams
@@ -27,6 +28,7 @@ from rlcli.grading.problem import Problem
 
 NEGLIGIBLE = 1e-12
 _LONGEST_MEAN = 200_000
+_POOLED = 32
 _STEPS_PER_BLOCK = 2**20
 
 
@@ -89,18 +91,28 @@ class TableBlocks:
             if estimators.visit == ONCE
             else 1
         )
+        is_large = self.sampler.cells.nbytes > LARGE_BYTES
+        self.side_by_side = _POOLED if is_large and estimators.visit != ONCE else self.lanes
 
-    def _source(self, stream: Array) -> Source:
-        return Source(
+    def _source(self, stream: Array, attempt: int) -> Source:
+        """Each `attempt` has more room, if it needs its own."""
+        shared = (
             self.sampler,
             self.behavior.ravel(),
             self.behavior.shape[1],
-            np.zeros(self.lanes, PLAYING),
+            np.zeros(self.side_by_side, PLAYING),
             stream,
             by_reference(stream.copy()),
             self.horizon,
             self.max_steps,
             np.zeros(2, np.int64),
+            self.lanes,
+        )
+        if self.side_by_side == self.lanes:
+            return Source(*shared)
+        room = np.empty((2, int(2 * _POOLED * self.mean_length + 1024) * 4**attempt), STEP)
+        return PooledSource(
+            *shared, *room, np.zeros(_POOLED, HELD), by_reference(np.zeros(1, POOL))
         )
 
     def _buffers(self, episodes: int) -> Iterator[Array]:
@@ -123,11 +135,12 @@ class TableBlocks:
         streams = new_streams(seed, Purpose.LEARNING, np.array(runs), firsts)
         shape = len(estimators.rules), *streams.shape
         found = Estimates(np.empty((*shape, states)), np.zeros(shape, ENTRY))
-        source, played = self._source(np.zeros(1, STREAM)), np.zeros((len(runs), 2), np.int64)
+        played = np.zeros((len(runs), 2), np.int64)
         for row, rule in enumerate(estimators.rules.values()):
             place, played = by_reference(np.zeros(1, PLACE)), np.zeros_like(played)
             totals = np.ascontiguousarray(sums.entries[:, row])
-            for steps in self._buffers(self.lanes):
+            for attempt, steps in enumerate(self._buffers(self.lanes)):
+                source = self._source(np.zeros(1, STREAM), attempt)
                 entries = new_entries(estimators.target)
                 returns = estimators.returns(entries, rule, self.lanes)
                 agenda = BlockAgenda(
@@ -165,12 +178,14 @@ class TableBlocks:
                 sums.counts[1:] += len(episodes.steps), episodes.cut.sum()
 
     def episodes(self, seed: int, run: int, first: int, count: int) -> Episodes:
-        source = self._source(new_stream(seed_sequence(seed, Purpose.LEARNING, run, first)))
-        buffers = self._buffers(count)
-        cut, length = np.zeros(count, bool), -1
-        while length < 0:
-            steps = next(buffers)
-            length = record(self.estimators.marker(), source, steps, cut)
+        stream, cut = (
+            new_stream(seed_sequence(seed, Purpose.LEARNING, run, first)),
+            np.zeros(count, bool),
+        )
+        for attempt, steps in enumerate(self._buffers(count)):
+            length = record(self.estimators.marker(), self._source(stream, attempt), steps, cut)
+            if length >= 0:
+                break
         return Episodes(steps[:length], cut, first)
 
 

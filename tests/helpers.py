@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -29,7 +30,12 @@ needs_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix")
 def environment(**extra):
     """Child processes can import the environments in `toy_envs`, and find the `rlcli` script."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return os.environ | {"PYTHONPATH": str(ROOT / "tests"), "PATH": path} | extra
+    return os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests'}", "PATH": path} | extra
+
+
+def without_progress(stderr):
+    """Whether there are such lines depends on how quick the machine is."""
+    return re.sub(r"(?m)^\[\d+:\d\d:\d\d\] .*\n", "", stderr)
 
 
 def cli(*words, code=0, **extra):
@@ -38,6 +44,7 @@ def cli(*words, code=0, **extra):
     )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
+    done.stderr = without_progress(done.stderr)
     return done
 
 

@@ -112,7 +112,7 @@ class Signature:
             raise InputError("our policies choose from our table, so annotate q: ActionValues")
         explores = self.has(parts.Exploration) and not self.has(parts.Behavior)
         if explores and self.has(parts.WeightedReturns):
-            raise InputError("WeightedReturns starts at −inf, so its policy must be a Behavior")
+            raise InputError("WeightedReturns starts at -inf, so its policy must be a Behavior")
 
 
 def option_type(default: object, annotation: Any) -> Any:

@@ -154,7 +154,7 @@ def _run(given: dict[str, Any]) -> None:
     if given["dry_run"]:
         from rlcli.cli.dry_run import list_variants
 
-        list_variants(plan, given["json"])
+        list_variants(plan, given)
         return
     runs = [each.settings for each in plan.variants] if isinstance(plan, sweep.Sweep) else [plan]
     given["allow_import"] |= any(each.code_to_run for each in runs)  # as resuming it will need

@@ -5,7 +5,14 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, redirect_stdout, suppress
+from contextlib import (
+    AbstractContextManager,
+    closing,
+    contextmanager,
+    nullcontext,
+    redirect_stdout,
+    suppress,
+)
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -70,6 +77,13 @@ def _painter(draws: bool, jobs: int | None) -> "Painter":
     return Painter()
 
 
+def progress_unless_quiet(given: dict[str, Any]) -> AbstractContextManager[None]:
+    from rlcli.cli.progress import showing_progress
+
+    may_debug = given.get("compile") is False  # A debugger needs the terminal.
+    return nullcontext() if given["quiet"] or may_debug else showing_progress()
+
+
 def carry_out(
     given: dict[str, Any], draws: bool, work: Callable[..., "Result"], judges: bool = True
 ) -> None:
@@ -81,13 +95,10 @@ def carry_out(
         # Dask logs tracebacks for faults that we put into words. Its client has its own level.
         os.environ.setdefault("DASK_DISTRIBUTED__LOGGING__DISTRIBUTED", "critical")
         logging.getLogger("distributed.client").disabled = True
-    if not given["quiet"] and given.get("compile") is not False:  # A debugger needs the terminal.
-        from rlcli.cli.progress import show_progress
-
-        how["progress"] = show_progress
     with (
         closing(_painter(draws, given.get("jobs"))) as painter,
         redirect_stdout(sys.stderr),  # An environment's own prints are not results.
+        progress_unless_quiet(given),
     ):
         result = work(**how, painter=painter)
     if given["json"]:

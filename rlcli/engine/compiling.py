@@ -11,17 +11,18 @@ import pickle
 import sys
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import caching, compiler, runtime, serialize
+from numba.core import caching, compiler, event, runtime, serialize
 from numba.core.dispatcher import Dispatcher
 
 from rlcli.errors import InputError
+from rlcli.waits import waiting
 
 if numba.config.DISABLE_JIT:
     raise InputError(
@@ -45,6 +46,23 @@ def _source_digest() -> bytes:
     for layer in ("algorithms", "engine", "envs"):
         sources += sorted((package / layer).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+class _CompilingWait(event.Listener):  # type: ignore[misc]
+    """Numba compiles one thing at a time, though that may have it compile others on the way."""
+
+    def __init__(self) -> None:
+        self.nested: list[ExitStack] = []
+
+    def on_start(self, happening: Any) -> None:
+        self.nested.append(stack := ExitStack())
+        stack.enter_context(waiting("Compiling, just this once"))
+
+    def on_end(self, happening: Any) -> None:
+        self.nested.pop().close()
+
+
+event.register("numba:compile", _CompilingWait())
 
 
 class _CheckedCache(caching.NullCache):  # type: ignore[misc]

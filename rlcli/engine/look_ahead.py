@@ -103,10 +103,10 @@ def _list_moves(question: Question, first_policy: int, moves: Moves) -> None:
                 moves.is_made[move] |= is_taken
                 add_product(weight[move], model.probability[outcome], taken)
         listed, count = count, first
-        for move in range(first, listed):
-            target[count] = target[move]
-            copy_lanes(weight[count], weight[move])
-            count += uint64(moves.is_made[move])
+        for kept in range(first, listed):
+            target[count] = target[kept]
+            copy_lanes(weight[count], weight[kept])
+            count += uint64(moves.is_made[kept])
         moves.first[place + 1] = count
 
 

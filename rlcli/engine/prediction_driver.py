@@ -113,7 +113,7 @@ class PooledSource(Source):
         return len(own)
 
 
-# Takes the tallies, the source, a buffer, the blocks to play, and γ. False if the buffer is too small.
+# Takes the tallies, the source, a buffer, the blocks to play, and γ. False for want of room.
 Predict: TypeAlias = Callable[[Returns, Source, Array, BlockAgenda, float], bool]
 
 

@@ -15,7 +15,14 @@ from rlcli.engine.episodes import EVERY, ONCE, is_first_visit
 from rlcli.engine.intrinsics import prefetch, scratch_like
 from rlcli.engine.objects import CompiledObject, Constant
 from rlcli.engine.step_sizes import falling
-from rlcli.engine.tally import ENTRY, RADIX, add_entry, add_sample, add_unscaled_in_pairs, add_weighted
+from rlcli.engine.tally import (
+    ENTRY,
+    RADIX,
+    add_entry,
+    add_sample,
+    add_unscaled_in_pairs,
+    add_weighted,
+)
 
 # What is known of an episode's remainder, working back from its end. `unit` is 1 in `scale`.
 TAIL = np.dtype([("total", "f8"), ("weight", "f8"), ("unit", "f8"), ("scale", "i8")], align=True)

@@ -19,7 +19,7 @@ _DISCARDED = 12
 
 
 @inlined
-def _folded(word: int) -> uint32:
+def _folded(word: uint32) -> uint32:
     return uint32(uint32(word) ^ (uint32(word) >> uint32(16)))
 
 

@@ -33,7 +33,7 @@ class Chain(NamedTuple):
 
 
 @inlined
-def after_moves(chain: Chain, state: int, swept: Array) -> tuple[float, float]:
+def after_moves(chain: Chain, state: int | uint64, swept: Array) -> tuple[float, float]:
     """The state's next value and probe."""
     loops_are_short()
     value, probe = chain.reward[uint64(state)], 0.0
@@ -64,8 +64,8 @@ def _sweep(chain: Chain, swept: Array, sweeps: int) -> bool:
             return True
         if overlap * overlap > _WORTH_ADDING * changes * fading > 0:
             multiple = -overlap / fading
-            for state in range(states):
-                swept[state].value += multiple * swept[state].probe
+            for each in swept:
+                each.value += multiple * each.probe
     return False
 
 

@@ -15,6 +15,7 @@ from rlcli.envs.environment import Environment
 from rlcli.envs.table import END, listed_table, misses_one, require_size
 from rlcli.errors import InputError
 from rlcli.user_code.blame import FAILURES, line_that_raised, place, shown, what_was_raised
+from rlcli.waits import Wait, waiting
 
 _FORM = "Each outcome is (probability, next state, reward)"
 _CLOSE_IT = "Bound the states, or end episodes with a next state of None"
@@ -48,13 +49,13 @@ class _Search:
         self.probability, self.reward = array("d"), array("d")
         self.menus: list[Sequence[Hashable]] = []
 
-    def run(self) -> None:
+    def run(self, wait: Wait) -> None:
         menu_of, width, states = self.definition.menus(), 0, self.numbers.states
         for state in states:  # It grows as we go.
             self.menus.append(menu := menu_of(state))
             for action in menu:
                 self._take(state, action)
-            width = max(width, len(menu))
+            width, wait.done = max(width, len(menu)), len(self.menus)
             if len(states) > limits.LISTED_STATES or len(self.reward) > limits.OUTCOMES:
                 limit = f"{limits.LISTED_STATES:,} states or {limits.OUTCOMES:,} outcomes"
                 problem = f"the search passed the limit of {limit}, at {shown(states[-1])}"
@@ -151,7 +152,8 @@ def outcomes_environment(definition: Definition) -> Environment:
     if strays := [state for state in chances if state not in numbers]:
         raise definition.fail("start", f"the start {shown(strays[0])} is not in states")
     search = _Search(definition, numbers)
-    search.run()
+    with waiting("Listing the outcomes", unit="states") as wait:
+        search.run(wait)
     if idle := [state for state in chances if not search.menus[numbers[state]]]:
         raise definition.fail("start", f"the start {shown(idle[0])} has no actions")
 

@@ -24,6 +24,7 @@ from rlcli.experiments.solve import Answer, Solving
 from rlcli.grading.problem import Problem
 from rlcli.results.result import Result
 from rlcli.summaries import SolutionSummary
+from rlcli.waits import Wait, waiting
 
 _KEPT = (0, 1, 2, 3, 4, 10, 32, 100, 320, 1000)  # with the last: those in iterations.csv
 _MOST_PAIRS_KEPT = 100_000
@@ -133,7 +134,7 @@ class Planning(Solving):
         columns = {"iteration": np.full(len(states), number)} | labels.state_columns(states)
         return columns | {"value": values[states]} | labels.action_columns(states, slots)
 
-    def _follow(self) -> tuple[Iteration, Array, list[Point], list[Columns]]:
+    def _follow(self, wait: Wait) -> tuple[Iteration, Array, list[Point], list[Columns]]:
         """The last iteration and its policy, the curve, and a few iterations in full."""
         table, gamma = self.problem.table, self.problem.gamma
         spaced = set(log_grid(points_per_decade(table.allowed.size)))
@@ -141,6 +142,7 @@ class Planning(Solving):
         shown = policy = np.zeros(self.problem.allowed.shape)
         losses: tuple[float, float] | None = None
         for number, iteration, seconds, is_last in self._iterations():
+            wait.done = number
             values, was_shown, before = iteration.values, shown, policy
             if iteration.policy is not None:
                 shown = policy = iteration.policy
@@ -176,7 +178,8 @@ class Planning(Solving):
 
     def result(self, states: list[State]) -> Result:
         table, gamma = self.problem.table, self.problem.gamma
-        last, greedy, points, snapshots = self._follow()
+        with waiting("Iterating", self.settings.iterations, "iterations") as wait:
+            last, greedy, points, snapshots = self._follow(wait)
         policy = greedy if self.evaluated is None else self.evaluated
         q = evaluation.action_values(table, last.values, gamma)
         final = points[-1]

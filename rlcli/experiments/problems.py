@@ -15,6 +15,7 @@ from rlcli.errors import InputError
 from rlcli.experiments.experiment import fresh_seed, with_defaults
 from rlcli.experiments.grid import log_grid
 from rlcli.grading.problem import Problem
+from rlcli.waits import waiting
 
 Given = TypeVar("Given", bound=OnEnvironment)
 
@@ -92,7 +93,8 @@ class Problems:
         except (TypeError, ValueError):
             raise InputError("--env-arg: use text, finite numbers, lists and mappings.") from None
         if key not in self._environments:
-            self._environments[key] = load_environment(*recipe)
+            with waiting("Loading the problem"):
+                self._environments[key] = load_environment(*recipe)
         env = self._environments[key]
         if recipe[-1].lists_states and env.discovery and env.discovery.grid:
             raise InputError(

@@ -7,6 +7,7 @@ from rlcli.envs.environment import Environment
 from rlcli.experiments.players import Player, player_for
 from rlcli.grading.intervals import Interval
 from rlcli.grading.statistics import mean_return
+from rlcli.waits import waiting
 
 # A sampled return takes about this many steps, within these bounds on episodes.
 _STEPS, _EPISODES = 50_000, (200, 10_000)
@@ -25,6 +26,7 @@ def returns_in(steps: Array) -> Array:
     return np.bincount(steps["episode"], steps["reward"])
 
 
+@waiting("Playing fresh episodes")
 def sampled_return(
     env: Environment, policy: Array, seed: int, max_steps: int
 ) -> tuple[float, Interval]:

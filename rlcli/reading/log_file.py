@@ -14,6 +14,7 @@ from rlcli.reading.names import BLACKJACK_COLUMNS
 from rlcli.reading.sheet import Sheet
 from rlcli.reading.sheet_file import read_sheet
 from rlcli.summaries import LogColumns
+from rlcli.waits import waiting
 
 NEEDED = ("action", "reward", "probability")
 ROLES = ("episode", "step", "state", *NEEDED, "terminated", "truncated")
@@ -114,6 +115,7 @@ def _probabilities(sheet: Sheet, column: str) -> Array:
     return probability
 
 
+@waiting("Reading the log")
 def read_log(
     path: Path, mapping: dict[str, str], env_columns: list[str], chance: float | None = None
 ) -> Log:

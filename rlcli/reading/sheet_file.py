@@ -20,6 +20,7 @@ from rlcli.errors import InputError
 from rlcli.reading.cells import column_key, decimal_mark, is_number
 from rlcli.reading.files import BLOCK_BYTES, encoding_of, reading, starts_with
 from rlcli.reading.sheet import Sheet
+from rlcli.waits import waiting
 
 _SAMPLE_LENGTH = 20_000
 _PREVIEW_ROWS = 10_000
@@ -46,7 +47,7 @@ def read_found(path: Path, find_header: _FindHeader) -> Sheet:
     """Read the columns that `find_header` picks."""
     with reading(path, limits.SHEET_BYTES) as file:
         read = _read_parquet if starts_with(file, b"PAR1") else _read_csv
-        with wording_damage(path):
+        with wording_damage(path), waiting(f"Reading {path.name}"):
             return read(path, file, find_header)
 
 
@@ -162,14 +163,14 @@ def _read_csv(path: Path, file: Path, find_header: _FindHeader) -> Sheet:
     }
     batches, filled, rows, preview = [], [np.zeros(0, bool)], 0, None
     try:
-        with _open(file) as stream:
+        with _open(file) as stream, waiting(f"Reading {path.name}", unit="rows") as wait:
             for batch in pyarrow.csv.open_csv(stream, **options):
                 if (runaway := _runaway_quote(batch, delimiter, places.values())) is not None:
                     raise InputError(
                         f'{path}, row {above + 2 + rows + runaway}: a stray " swallows the rows '
                         'after it. Remove it, or write "" inside a quoted cell.'
                     )
-                rows += len(batch)
+                wait.done = rows = rows + len(batch)
                 _require_rows(path, rows)
                 has_text = _has_text(batch)
                 filled.append(has_text.to_numpy(zero_copy_only=False))

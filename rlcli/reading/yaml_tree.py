@@ -15,6 +15,7 @@ from rlcli import limits
 from rlcli.errors import InputError
 from rlcli.reading.cells import parse_number
 from rlcli.reading.files import read_text
+from rlcli.waits import waiting
 
 # JSON writes an emoji as two escapes, which YAML would take for two broken characters.
 _ESCAPED_PAIR = re.compile(r"\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})")
@@ -140,7 +141,8 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def read_mapping(path: Path, max_bytes: int) -> Mapping:
-    tree = parse_yaml(read_text(path, max_bytes), str(path))
+    with waiting(f"Reading {path.name}"):
+        tree = parse_yaml(read_text(path, max_bytes), str(path))
     if tree is not None and not isinstance(tree, Mapping):
         raise InputError(f"{path}: expected lines of the form 'key: value'.")
     return tree or Mapping(1)

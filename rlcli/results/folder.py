@@ -35,6 +35,7 @@ from rlcli.results.manifest import (
     read_manifest,
 )
 from rlcli.results.result import Result
+from rlcli.waits import waiting
 
 IN_THE_WAY = "it is not this run's own file, so it was left alone. Move it"
 
@@ -200,8 +201,10 @@ class RunFolder:
 
                 draft(CONFIG).write_text(config_text(result.config, self.path), "utf-8")
                 for name, table in tables.items():
-                    storage.write_csv(draft(name), table)
-                drawn = drawing()
+                    with waiting(f"Writing {name}"):
+                        storage.write_csv(draft(name), table)
+                with waiting("Drawing"):
+                    drawn = drawing()
                 self._claim(kept)
                 whole = self.manifest | {"result": stored, "finished": True, "files": sorted(kept)}
                 draft(MANIFEST).write_text(manifest_text(whole, self.path), "utf-8")

@@ -19,6 +19,7 @@ from rlcli.reading.yaml_tree import dump_yaml
 from rlcli.results import storage
 from rlcli.results.result import Result
 from rlcli.shell import pastable
+from rlcli.waits import waiting
 
 MANIFEST, CONFIG, SUMMARY, CHECKPOINT = "run.json", "config.yaml", "summary.json", "checkpoint.npz"
 REPLACEMENT = ".replacement"
@@ -96,6 +97,7 @@ def read_manifest(path: Path) -> Manifest:
     return _with_paths(manifest, find)
 
 
+@waiting("Reading results")
 def load_result(path: Path) -> Result:
     stored = read_manifest(path).get("result")
     if stored is None or not (path / SUMMARY).exists():

@@ -1,5 +1,7 @@
 """The Python API. The CLI calls these same functions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -35,15 +37,20 @@ class How(TypedDict, total=False):
     painter: Painter
 
 
+@contextmanager
+def _watched() -> Iterator[None]:
+    with notebook.showing_progress() if notebook.in_notebook() else nullcontext():
+        yield
+
+
 def _options(how: How) -> Options:
     given: dict[str, Any] = {key: value for key, value in how.items() if value is not None}
     for key in given.keys() & {"out", "outputs", "save_episodes"}:
         given[key] = Path(given[key])
-    if notebook.in_notebook():
-        given.setdefault("progress", notebook.show_progress)
     return Options(**given)
 
 
+@_watched()
 @keeping_pipes()
 def run(settings: Settings | Sweep, **how: Unpack[How]) -> Result:
     """Run an experiment or a sweep. Files are written only if `out` names a folder."""
@@ -77,6 +84,7 @@ def read_config(path: AnyPath, allow_import: bool = False, **overrides: Any) -> 
     return load_run_config(Path(path), from_flags(overrides), allow_import)
 
 
+@_watched()
 @keeping_pipes()
 def resume(
     folder: AnyPath,
@@ -94,6 +102,7 @@ def resume(
     return viewable(resume_folder(Path(folder), changes, _options(how)))
 
 
+@_watched()
 def report(*folders: AnyPath, plot_format: str | None = "png", **how: Unpack[How]) -> Result:
     """Redraw one run in its folder, or compare several. A format of None draws nothing."""
     from rlcli.running.report import report_on

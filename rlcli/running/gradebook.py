@@ -19,8 +19,8 @@ from rlcli.results.storage import column_of
 from rlcli.running import launch
 from rlcli.running.options import Options
 from rlcli.running.prepare import located
-from rlcli.running.runner import Task
 from rlcli.running.sweep import folder_name
+from rlcli.running.task import Task
 from rlcli.summaries import CheckSummary, Grade, GradebookSummary, include
 
 _MOST_ERRORS = 100

@@ -17,6 +17,7 @@ from rlcli.running.options import Options
 from rlcli.running.runner import Runner
 from rlcli.running.task import Task
 from rlcli.running.workers import open_workers
+from rlcli.waits import waiting
 
 
 def work_of(experiment: Experiment) -> int:
@@ -72,6 +73,7 @@ def keeping_work(
         raise RunError(message, resumable(keep_the_plan=True)) from error
 
 
+@waiting("Reading the checkpoint")
 def saved_work(experiment: Experiment, path: Path) -> Checkpoint:
     """The checkpoint in the folder `path`, once both are known to be this experiment's."""
     wanted = Plan.of(experiment.settings.saved(), experiment.inputs)
@@ -114,7 +116,8 @@ def finish(task: Task, options: Options, draw: bool = True) -> Result:
     experiment = task.experiment
     if task.error is not None:
         raise task.error
-    result = experiment.result([task.states[job] for job in range(experiment.jobs)])
+    with waiting("Grading"):
+        result = experiment.result([task.states[job] for job in range(experiment.jobs)])
     if experiment.jobs:
         result.summary["learn_seconds"] = task.learn_seconds()
     if experiment.keeps_checkpoint():

@@ -1,7 +1,7 @@
 """How to run, as opposed to what. None of this changes a result, and none of it is saved."""
 
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,13 +10,23 @@ from rlcli.results import claiming
 from rlcli.results.folder import RunFolder
 from rlcli.results.storage import require_writable
 from rlcli.views.painter import Painter
+from rlcli.waits import waiting
 
 # Given the total and its unit, opens a function that is told of each advance.
 Progress = Callable[[int, str], AbstractContextManager[Callable[[int], None]]]
 
 
-def no_progress(total: int, unit: str) -> AbstractContextManager[Callable[[int], None]]:
-    return nullcontext(lambda amount: None)
+@contextmanager
+def as_the_main_wait(total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    with waiting("Running", total, unit) as wait:
+        wait.is_main, is_first = True, True
+
+        def advanced(amount: int) -> None:
+            nonlocal is_first
+            wait.done += amount
+            wait.earlier, is_first = amount if is_first else wait.earlier, False
+
+        yield advanced
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,7 @@ class Options:
     scheduler: str | None = None
     allow_import: bool = False
     save_episodes: Path | None = None
-    progress: Progress = no_progress
+    progress: Progress = as_the_main_wait
     painter: Painter = field(default_factory=Painter)
 
     def __post_init__(self) -> None:

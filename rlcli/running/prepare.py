@@ -8,6 +8,7 @@ from rlcli.config.settings import McPredict, OnEnvironment, Settings
 from rlcli.errors import InputError
 from rlcli.experiments.experiment import Experiment, Given
 from rlcli.experiments.problems import Problems
+from rlcli.waits import waiting
 
 
 def located(given: Given) -> Given:
@@ -16,6 +17,7 @@ def located(given: Given) -> Given:
     return given.model_copy(update=with_absolute_paths(values))
 
 
+@waiting("Preparing")
 def prepare(given: Settings, problems: Problems) -> Experiment:
     # Each command imports only what it runs: start-up is most of the wait.
     settings = located(given)

@@ -9,6 +9,7 @@ from rlcli.results.folder import RunFolder
 from rlcli.results.manifest import MANIFEST, load_result
 from rlcli.results.result import Result
 from rlcli.running.options import Options
+from rlcli.waits import waiting
 
 
 def _write(result: Result, paths: list[Path], options: Options, plot_format: str | None) -> Result:
@@ -25,6 +26,7 @@ def _write(result: Result, paths: list[Path], options: Options, plot_format: str
     return result
 
 
+@waiting("Drawing")
 def redraw(folder: RunFolder, result: Result, options: Options, plot_format: str) -> list[str]:
     """Draw `result` into its folder, and list the figures that could not be."""
     return folder.add_figures(options.painter.draw(result, plot_format)())

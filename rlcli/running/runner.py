@@ -80,7 +80,7 @@ class Runner:
         return sum(task.unfinished for task in self.active)
 
     def _take(self, ready: Jobs, count: int, seconds: float) -> tuple[Jobs, Order]:
-        """Short jobs go several at once, and fewer towards the end, so that workers end together."""
+        """Short jobs go several at once, but fewer near the end, so that workers end together."""
         task, numbers, _ = ready
         most = task.jobs_a_second * seconds / 4
         fair = self._unfinished / (2 * count) if count > 1 else most

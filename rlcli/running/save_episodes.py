@@ -14,6 +14,7 @@ from rlcli.reading.cells import escape_formula
 from rlcli.reading.labels import Labels
 from rlcli.results.manifest import MANIFEST, OWN_NAMES
 from rlcli.results.storage import replacing, require_writable
+from rlcli.waits import waiting
 
 _ROWS_AT_ONCE = 200_000
 
@@ -79,6 +80,9 @@ def save_episodes(experiment: Any, path: Path) -> None:
     with replacing(path) as draft, ExitStack() as stack:
         compression = "gzip" if path.suffix.lower() == ".gz" else None
         stream = stack.enter_context(pa.output_stream(str(draft), compression=compression))
+        wait = stack.enter_context(
+            waiting("Saving", experiment.episodes * experiment.jobs, "episodes")
+        )
         for steps, cut in _batches(experiment):
             rows = _rows(experiment.problem.labels, steps, cut, earlier)
             texts = [name for name, column in rows.items() if column.dtype == object]
@@ -87,4 +91,4 @@ def save_episodes(experiment: Any, path: Path) -> None:
                 kind = parquet.ParquetWriter if is_parquet else csv.CSVWriter
                 writer = stack.enter_context(kind(stream, table.schema))
             writer.write_table(table)
-            earlier += len(cut)
+            wait.done = earlier = earlier + len(cut)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from rlcli.arrays import State
 from rlcli.experiments.experiment import Experiment
 from rlcli.results.folder import RunFolder
+from rlcli.waits import waiting
 
 
 @dataclass(eq=False)
@@ -36,4 +37,5 @@ class Task:
     def checkpoint(self) -> None:
         if self.folder is not None and self.states:
             states = {job: self.experiment.to_store(each) for job, each in self.states.items()}
-            self.folder.save_checkpoint(states, self.learn_seconds())
+            with waiting("Saving a checkpoint"):
+                self.folder.save_checkpoint(states, self.learn_seconds())

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -33,8 +32,11 @@ def open_workers(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
 
         threads = jobs or usable_cores()
         executor = ThreadPoolExecutor(threads)
+
+        def submit(experiment: Experiment, order: Order) -> Future[Slice]:
+            return executor.submit(work_on, experiment, order)
+
         try:
-            submit = partial(executor.submit, work_on)
             yield Workers(submit, lambda _: None, lambda: threads, 0.2, local=True)
         finally:
             executor.shutdown(wait=False, cancel_futures=True)

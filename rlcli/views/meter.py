@@ -1,26 +1,59 @@
-"""How far a run has come, in words."""
+"""Watching what the user waits for, and saying how far it has come."""
 
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from typing import NamedTuple
 
+from rlcli.errors import printable
 from rlcli.views.counts import compact
+from rlcli.waits import UNDER_WAY, Wait
+
+_QUIET_SECONDS = 0.5  # Anything shorter would only flicker.
 
 
-class Meter:
-    """Work that was done before this launch comes first, and does not count towards the rate."""
+class Status(NamedTuple):
+    text: str
+    share: float | None  # that is done, if it is known
 
-    def __init__(self, total: int, unit: str) -> None:
-        self.total, self.unit, self.done = total, unit, 0
-        self.began, self.earlier = time.monotonic(), -1
 
-    def add(self, amount: int) -> None:
-        self.done += amount
-        self.earlier = amount if self.earlier < 0 else self.earlier
+def _status(wait: Wait) -> Status:
+    doing, done, total = printable(wait.doing), wait.done, wait.total
+    if not total:
+        return Status(f"{doing}: {compact(done)} {wait.unit}" if done else doing, None)
+    text = f"{doing}: {compact(done)} of {compact(total)} {wait.unit}"
+    if (rate := (done - wait.earlier) / max(time.monotonic() - wait.began, 1e-9)) > 0:
+        left = timedelta(seconds=round(min((total - done) / rate, 1e12)))
+        text += f", {compact(rate)}/s, {left} left"
+    return Status(text, done / total)
 
-    def status(self) -> str:
-        count = f"{compact(self.done)} of {compact(self.total)} {self.unit}"
-        rate = (self.done - self.earlier) / max(time.monotonic() - self.began, 1e-9)
-        if rate <= 0 or self.earlier < 0:
-            return f"{count}, starting"
-        left = timedelta(seconds=round(min((self.total - self.done) / rate, 1e12)))
-        return f"{count}, {compact(rate)}/s, {left} left"
+
+def _statuses() -> list[Status]:
+    """The launch's own work while it goes on, and the latest other wait that has lasted."""
+    waits, lately = list(UNDER_WAY), time.monotonic() - _QUIET_SECONDS
+    main = [wait for wait in waits if wait.is_main and wait.done != wait.total][-1:]
+    others = [wait for wait in waits if not wait.is_main]
+    lasting = [wait for wait in others if wait.began < lately] or ([] if main else others[:1])
+    return [_status(wait) for wait in main + lasting[-1:]] or [Status("Working", None)]
+
+
+@contextmanager
+def watching(show: Callable[[list[Status]], None], every: float) -> Iterator[None]:
+    """Call `show` from another thread, `every` so many seconds, once there has been a wait."""
+    is_over = threading.Event()
+
+    def watch() -> None:
+        seconds = _QUIET_SECONDS
+        while not is_over.wait(seconds):
+            show(_statuses())
+            seconds = every
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()

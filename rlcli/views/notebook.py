@@ -3,16 +3,14 @@
 import base64
 import html
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rlcli.results.result import Result
-from rlcli.views.meter import Meter
+from rlcli.views.meter import Status, watching
 
 _MAIN_FIGURES = ("policy", "comparison", "reward", "regret", "curve", "values")
 _MOST_FIGURES = 2
-_SECONDS_BETWEEN_UPDATES = 0.5
 # On white, whatever the notebook's theme, since the summary's colours were chosen for it.
 _PRE = (
     '<pre style="font-family:Menlo,Consolas,monospace;line-height:1.25;white-space:pre-wrap;'
@@ -40,25 +38,26 @@ def as_bundle(result: Result) -> dict[str, str]:
 
 
 @contextmanager
-def show_progress(total: int, unit: str) -> Iterator[Callable[[int], None]]:
-    """A bar that appears only if the run is long, and is gone when it ends."""
-    display = sys.modules["IPython.display"].display
-    meter, handle, due = Meter(total, unit), None, time.monotonic() + _SECONDS_BETWEEN_UPDATES
+def showing_progress() -> Iterator[None]:
+    """Bars that appear only if the work is long, and are gone when it ends."""
+    display, handle = sys.modules["IPython.display"].display, None
 
-    def advance(amount: int) -> None:
-        nonlocal handle, due
-        meter.add(amount)
-        if total and time.monotonic() > due:
-            due, status = time.monotonic() + _SECONDS_BETWEEN_UPDATES, meter.status()
-            bar = f'<progress value="{meter.done}" max="{total}"></progress> {html.escape(status)}'
-            shown = {"text/plain": status, "text/html": bar}
-            if handle is None:
-                handle = display(shown, raw=True, display_id=True)
-            else:
-                handle.update(shown, raw=True)
+    def show(statuses: list[Status]) -> None:
+        nonlocal handle
+        bars = (
+            ("<progress>" if share is None else f'<progress value="{share}">')
+            + f"</progress> {html.escape(text)}"
+            for text, share in statuses
+        )
+        shown = {"text/plain": statuses[0].text, "text/html": "<br>".join(bars)}
+        if handle is None:
+            handle = display(shown, raw=True, display_id=True)
+        else:
+            handle.update(shown, raw=True)
 
     try:
-        yield advance
+        with watching(show, every=0.5):
+            yield
     finally:
         if handle is not None:
             handle.update({"text/plain": "", "text/html": ""}, raw=True)

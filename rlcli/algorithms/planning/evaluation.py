@@ -70,7 +70,7 @@ def _values_with_loops(
     table: Table, policies: Policies, gamma: float, reward: Array | None, sources: Array
 ) -> Array:
     values, solved = solve_by_components(table, policies, gamma, reward, sources)
-    for number in np.flatnonzero(~solved):
+    for number in np.flatnonzero(~solved).tolist():
         taken = policies.probabilities(number)[table.observation]
         expected = (taken * (table.mean_reward if reward is None else reward)).sum(axis=1)
         states = np.flatnonzero(np.isfinite(values[number]))

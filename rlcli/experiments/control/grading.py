@@ -59,7 +59,7 @@ class ControlGrader:
         return learnt_values(states, self.initial).reshape(-1, *self.problem.allowed.shape)
 
     def estimates(self, states: list[State]) -> Estimate:
-        """With a first axis for the runs, though visits are totalled. Errors are the first run's."""
+        """Values have a first axis for the runs. Visits are totals, and errors the first run's."""
         values, shape = self._values(states), self.problem.allowed.shape
         visits = np.zeros(len(states[0]["pairs"]))
         for state in states:

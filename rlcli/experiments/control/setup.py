@@ -61,4 +61,6 @@ class Setup:
         counts_visits = not (self.tallies_returns or self.signature.has(parts.StateValues))
         # A user's learner might loop for ever with it, and so shut out Ctrl-C.
         keeps_gil = self.env.make is not None and not checked
-        return Switches(self.visit, counts_visits, checked, keeps_gil, self.signature.has(parts.Queue))
+        return Switches(
+            self.visit, counts_visits, checked, keeps_gil, self.signature.has(parts.Queue)
+        )

@@ -44,10 +44,8 @@ class ValueGrader:
     def _start(self, weight: Array, weighted_value: Array) -> Columns:
         """The mean of the values of the states that episodes began in."""
         start = weighted_value / np.where(weight > 0, weight, np.nan)
-        return {
-            "value": start,
-            "squared_error": (start - self.exact.start if self.exact else np.nan) ** 2,
-        }
+        exact = self.exact.start if self.exact else np.nan
+        return {"value": start, "squared_error": (start - exact) ** 2}
 
     def counts(self, noted: Array) -> Columns:
         return self._start(noted["weight"], noted["weighted_value"])

@@ -27,6 +27,7 @@ from rlcli.reading.files import fingerprint
 from rlcli.reading.log_file import Log, read_log
 from rlcli.results.result import Result
 from rlcli.summaries import LogSummary, include
+from rlcli.waits import Wait, waiting
 
 _EPISODES_AT_ONCE = 2**16
 _ESTIMATED = (
@@ -55,7 +56,7 @@ def _batches(
 
 
 def _learn(
-    log: Log, matched: Matched, pair: Array, grader: PredictionGrader
+    log: Log, matched: Matched, pair: Array, grader: PredictionGrader, wait: Wait
 ) -> tuple[Run, Array, float]:
     """What was learnt, its curve, and the seconds that this took."""
     estimators, total = grader.estimators, len(log.cut)
@@ -67,7 +68,7 @@ def _learn(
         sums.halves = NO_COUNTS, NO_COUNTS
         estimators.learn(sums, episodes)
         counted.append(sums.halves)
-        done = int(sums.counts[0])
+        wait.done = done = int(sums.counts[0])
         if done == total or any(grader.is_on_curve(name, done) for name in estimators.fits):
             even, odd = (add_counts(*half) for half in zip(*counted, strict=True))
             counted = [(even, odd)]
@@ -132,7 +133,8 @@ class Logged(Experiment):
         names, visit = list(settings.estimator), visit_rule(given.visit, False)
         estimators = Estimators(names, labels.allowed, target, settings.gamma, visit, given.compile)
         grader = PredictionGrader(labels, estimators, exact, from_a_log=True)
-        run, points, seconds = _learn(log, matched, pair, grader)
+        with waiting("Estimating", len(log.cut), "episodes") as wait:
+            run, points, seconds = _learn(log, matched, pair, grader, wait)
         table = problem.env.table if problem else None
 
         def bounds_for(seen: Bounds) -> Bounds:

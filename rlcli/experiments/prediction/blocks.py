@@ -112,7 +112,7 @@ class TableBlocks:
             return Source(*shared)
         room = np.empty((2, int(2 * _POOLED * self.mean_length + 1024) * 4**attempt), STEP)
         return PooledSource(
-            *shared, *room, np.zeros(_POOLED, HELD), by_reference(np.zeros(1, POOL))
+            *shared, room[0], room[1], np.zeros(_POOLED, HELD), by_reference(np.zeros(1, POOL))
         )
 
     def _buffers(self, episodes: int) -> Iterator[Array]:
@@ -129,7 +129,7 @@ class TableBlocks:
     ) -> Estimates:
         """Add the blocks `spans` (first episode, episodes) to `sums`, whose first axis is the runs.
 
-        Each backup draws from the same streams, and sees the same. `states` are estimated on the way.
+        Each backup draws from the same streams. So many `states` are estimated after each block.
         """
         estimators, (firsts, sizes) = self.estimators, spans.T.copy()
         streams = new_streams(seed, Purpose.LEARNING, np.array(runs), firsts)

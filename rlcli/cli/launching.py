@@ -73,7 +73,7 @@ def _painter(draws: bool, jobs: int | None) -> "Painter":
     cores = min(jobs or usable_cores(), usable_cores())
     if draws and cores > 1 and sys.platform == "linux":
         with suppress(OSError, NotImplementedError):  # Some containers allow no semaphores.
-            return BackgroundPainter(cores)
+            return BackgroundPainter()
     return Painter()
 
 

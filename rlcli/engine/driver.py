@@ -119,9 +119,11 @@ def python_loop(learn: Callable[..., Any], takes_episode: bool) -> Play:
     return play
 
 
-def compiled_loop(learn: Callable[..., Any], takes_episode: bool, switches: Switches) -> Play:
+def compiled_loop(
+    learn: Callable[..., Any], takes_episode: bool, switches: Switches, allocates: bool
+) -> Play:
     """The same loop around a compiled `learn`, with the stream and the cursor in registers."""
-    loop = inlined(_episode_loop(learn, takes_episode), _nrt=True)
+    loop = inlined(_episode_loop(learn, takes_episode), _nrt=allocates)
     visit, counts_visits, checked, keeps_gil, skips_updates = switches
 
     def play(
@@ -138,4 +140,4 @@ def compiled_loop(learn: Callable[..., Any], takes_episode: bool, switches: Swit
             copy_stream(stream, saved.stream)
             work = move_on(agenda, work)
 
-    return kernel(play, _nrt=True, nogil=not keeps_gil)
+    return kernel(play, _nrt=allocates, nogil=not keeps_gil)

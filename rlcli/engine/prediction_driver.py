@@ -133,12 +133,12 @@ def _backward_pass(rule: Rule, compiled: bool, compile_: Callable[[Learn], Learn
         function = with_compiled_helpers(function, function.__code__.co_filename.__eq__, inlined)
 
     def average(returns: Returns, steps: Array, episodes: int, earlier: int, gamma: float) -> None:
-        returns.earlier[0] = earlier
+        returns.begin(episodes, earlier)
         function(view(steps), returns.g, returns, gamma)
         returns.end(episodes)
 
     def back_up(returns: Returns, steps: Array, episodes: int, earlier: int, gamma: float) -> None:
-        returns.earlier[0] = earlier
+        returns.begin(episodes, earlier)
         steps, tails = view(steps), view(returns.tails)
         for back in range(len(steps)):
             step = steps[uint64(len(steps) - 1 - back)]

@@ -108,6 +108,20 @@ class Returns(CompiledObject):
             first_state = is_first_visit(self.last_seen, len(self.pairs) + step.state, episode)
             step.pair_counts, step.state_counts = first_pair | every, first_state | every
 
+    def begin(self, episodes: int, earlier: int) -> None:
+        self.earlier[0] = earlier
+        for episode in range(0 if self.visit == ONCE else episodes):
+            self._clear(episode)
+
+    def _clear(self, episode: int) -> None:
+        if self.is_backup:
+            tail = self.tails[episode]
+            tail.total, tail.weight = 0.0, 1.0
+            if self.visit != ONCE:  # Otherwise these never change.
+                tail.unit, tail.scale = 1.0, 0
+        else:
+            self.g[episode] = 0.0
+
     def counts_for_action(self, step: Record) -> bool:
         return bool(self.visit == ONCE or step.pair_counts)
 
@@ -158,14 +172,10 @@ class Returns(CompiledObject):
         _keep_in_range(tail, normalised)
 
     def end(self, episodes: int) -> None:
-        """Tally the whole episodes, now that the backward pass has reached their starts.
-
-        Their places in the buffer are left ready for the next ones.
-        """
+        """Tally the whole episodes, now that the backward pass has reached their starts."""
         if self.constant_step:
             for episode in range(episodes):
                 self._average(self.start[0], self.g[episode], episode, False)
-                self.g[episode] = 0.0
             return
         start = scratch_like(self.start[0])
         for episode in range(episodes):
@@ -174,12 +184,10 @@ class Returns(CompiledObject):
                 divisor = tail.weight if self.self_normalised else tail.unit
                 scale = 0 if self.visit == ONCE else tail.scale
                 add_weighted(start, tail.total, divisor, scale, 0, False)
-                tail.total, tail.weight = 0.0, 1.0
-                if self.visit != ONCE:  # Otherwise these never change.
-                    tail.unit, tail.scale = 1.0, 0
             else:
                 self._average(start, self.g[episode], episode, False)
-                self.g[episode] = 0.0
+            if self.visit == ONCE:  # Here it costs less than a pass of its own in `begin`.
+                self._clear(episode)
         add_entry(self.start[0], start, 1.0, 1.0)
 
     def finish(self) -> None:

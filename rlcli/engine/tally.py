@@ -53,6 +53,7 @@ def add_unscaled(entry: Record, total: float, weight: float) -> None:
 
 @inlined
 def add_unscaled_in_pairs(entry: Record, total: float, weight: float) -> None:
+    """The same, quicker for an entry in memory, and slower for one in registers."""
     add_to_two(entry, "visits", 1.0, total)
     add_to_two(entry, "squares", total * total, weight)
     add_to_two(entry, "cross", total * weight, weight * weight)

@@ -120,11 +120,11 @@ def finish(task: Task, options: Options, draw: bool = True) -> Result:
         result = experiment.result([task.states[job] for job in range(experiment.jobs)])
     if experiment.jobs:
         result.summary["learn_seconds"] = task.learn_seconds()
-    if experiment.keeps_checkpoint():
-        task.checkpoint()
     if task.folder is not None:
-        plot_format = experiment.settings.drawn_as if draw else None
-        task.folder.publish(result, options.painter.draw(result, plot_format))
+        drawing = options.painter.draw(result, experiment.settings.drawn_as if draw else None)
+        if experiment.keeps_checkpoint():
+            task.checkpoint()
+        task.folder.publish(result, drawing)
         if not experiment.keeps_checkpoint():
             task.folder.drop_checkpoint()
         task.folder.settle()

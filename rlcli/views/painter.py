@@ -7,12 +7,16 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rlcli.results.drawn import Drawn
 
 if TYPE_CHECKING:
     from rlcli.results.result import Result
+
+
+_SHARES = 4
 
 
 def _draw(result: "Result", plot_format: str, share: slice = slice(None)) -> Drawn:
@@ -50,12 +54,12 @@ class Painter:
 
 
 class BackgroundPainter(Painter):
-    """A helper imports matplotlib while this process learns, and then draws on `cores` cores.
+    """A helper imports matplotlib while this process learns, and then shares out the figures.
 
     Make it before any thread starts or any lock is taken, which a fork would share.
     """
 
-    def __init__(self, cores: int) -> None:
+    def __init__(self) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _warm_up)
         # Helpers inherit this mask, so Ctrl-C reaches only the process that can save the work.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
@@ -63,7 +67,7 @@ class BackgroundPainter(Painter):
             self._pool.submit(int)  # The first task starts it.
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        self._cores, self._helpers = cores, multiprocessing.active_children()
+        self._helpers = multiprocessing.active_children()
         self._drawing: Future[Drawn] | None = None
 
     def _begin(self, result: "Result", plot_format: str) -> Callable[[], Drawn]:
@@ -71,11 +75,12 @@ class BackgroundPainter(Painter):
         tables = {name: table for name, table in result.tables.items() if name != "runs"}
         here, sent = super()._begin(result, plot_format), replace(result, tables=tables)
         try:
-            self._drawing = drawing = self._pool.submit(_share_out, sent, plot_format, self._cores)
+            self._drawing = drawing = self._pool.submit(_share_out, sent, plot_format)
         except BrokenExecutor:
             return here
 
         def wait() -> Drawn:
+            import_module("rlcli.views.summary")  # It will be wanted next, and this is idle time.
             try:
                 return drawing.result()
             except Exception:  # Drawing here either works, or shows what went wrong.
@@ -91,24 +96,22 @@ class BackgroundPainter(Painter):
         self._pool.shutdown(wait=idle)  # The rest of a half-sent image would never come.
 
 
-def _share_out(result: "Result", plot_format: str, cores: int) -> Drawn:
-    """In the helper. Its forks have matplotlib already, which more helpers would each import."""
+_forks: list[ProcessPoolExecutor] = []
+"""In the helper. They have matplotlib already, which more helpers would each import."""
+
+
+def _share_out(result: "Result", plot_format: str) -> Drawn:
     from rlcli.views.figures import drawing
 
-    count = min(len(drawing.names(result)), 2 * cores)
-    if count < 2:
-        return _draw(result, plot_format)
-    with ProcessPoolExecutor(
-        count - 1, multiprocessing.get_context("fork"), _follow_parent
-    ) as pool:
-        shares = [
-            pool.submit(_draw, result, plot_format, slice(first, None, count))
-            for first in range(1, count)
-        ]
-        drawn = _draw(result, plot_format, slice(0, None, count))
-        for share in shares:
-            drawn.images.update(share.result().images)
-            drawn.failures.update(share.result().failures)
+    count = min(len(drawing.names(result)), _SHARES)
+    shares = [
+        _forks[0].submit(_draw, result, plot_format, slice(first, None, count))
+        for first in range(1, count)
+    ]
+    drawn = _draw(result, plot_format, slice(0, None, max(count, 1)))
+    for share in shares:
+        drawn.images.update(share.result().images)
+        drawn.failures.update(share.result().failures)
     return drawn
 
 
@@ -132,3 +135,7 @@ def _warm_up() -> None:
     from rlcli.views.figures import drawing
 
     drawing.warm_up()
+    _forks.append(
+        ProcessPoolExecutor(_SHARES - 1, multiprocessing.get_context("fork"), _follow_parent)
+    )
+    _forks[0].submit(int)  # The first task starts them all.

@@ -18,7 +18,7 @@ def solved(cache, **extra):
 
 def test_corrupt_files_are_compiled_again_and_sound_ones_are_reused():
     assert solved("cache") == OPTIMUM
-    truncated, flipped = sorted(Path("cache/rlcli").iterdir())
+    truncated, flipped, *_ = sorted(Path("cache/rlcli").iterdir())
     truncated.write_bytes(truncated.read_bytes()[:100])
     code = bytearray(flipped.read_bytes())
     code[len(code) // 4 :: 7] = bytes(len(code[len(code) // 4 :: 7]))

@@ -12,7 +12,7 @@ ESTIMATORS = {
     "weighted": "importance sampling, divided by the weights",
     "ordinary": "divided by the visits",
     "per-decision": "each reward weighed by the steps before it",
-    "discounting-aware": "weighted, with γ as a chance of ending",
+    "discounting-aware": "weighted, with gamma as a chance of ending",
     "model": "the values of a model fitted to the steps",
     "doubly-robust": "the model, corrected by importance sampling",
 }

@@ -53,11 +53,11 @@ class Answers:
         sampling = self.given.probabilities if self.given else None
         policy = problem.optimal_policy() if sampling is None else sampling
         # Optimal values within a limit are those of a policy with a clock, which `policy` lacks.
-        if (spec is None or spec.lower() == "optimal") and problem.is_finite_horizon:
-            whose, within_limit, by_state = "optimal", True, problem.solution()[:2]
+        if spec is None or (spec.lower() == "optimal" and problem.is_finite_horizon):
+            whose, within_limit = "optimal", problem.is_finite_horizon
+            by_state = problem.solution()[:2]
         else:
-            whose = "optimal" if spec is None else "the policy's"
-            within_limit = problem.needs_the_limit(policy)
+            whose, within_limit = "the policy's", problem.needs_the_limit(policy)
             by_state = problem.policy_values(policy, within_limit)
         values, q = (evaluation.per_observation(problem.table, each, sampling) for each in by_state)
         name = problem.values_name(whose, within_limit)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,7 +25,6 @@ from rlcli.experiments.control.learner import learner_of
 from rlcli.experiments.control.resolving import Resolved
 from rlcli.experiments.control.result import control_result
 from rlcli.experiments.control.run import BuiltIn, ControlRun
-from rlcli.experiments.control.value_grading import ValueGrader
 from rlcli.experiments.experiment import Budget, Experiment
 from rlcli.experiments.problems import compiling_notes, steps_in_python, stopping_for
 from rlcli.experiments.saved_state import (
@@ -38,6 +38,9 @@ from rlcli.experiments.saved_state import (
 from rlcli.grading.problem import Problem
 from rlcli.results.result import Result
 from rlcli.summaries import LearnerSummary
+
+if TYPE_CHECKING:
+    from rlcli.experiments.control.value_grading import ValueGrader
 
 _BYTES_PER_STATE_MET = 4_000  # Numbering one again takes as long as copying so many.
 
@@ -56,7 +59,9 @@ class Controlling(Experiment):
         outcomes = len(problem.table.probability) if problem.has_table else 0
         self.grader: ControlGrader | ValueGrader
         if self.setup.signature.has(parts.StateValues):
-            self.grader = ValueGrader(problem, self.setup)
+            from rlcli.experiments.control import value_grading
+
+            self.grader = value_grading.ValueGrader(problem, self.setup)
         else:
             is_linear = given.curve_every is not None
             self.grader = ControlGrader(problem, self.setup, resolved.reference(), is_linear)
@@ -124,7 +129,9 @@ class Controlling(Experiment):
             except PlayAgainError:
                 continue
             except OutOfRoomError:
-                if isinstance(self.grader, ValueGrader):  # It has a value for each listed state.
+                if not isinstance(
+                    self.grader, ControlGrader
+                ):  # It has a value for each listed state.
                     raise
                 setup, state = discovered.with_more_rows(setup, self.jobs), None
 
@@ -215,7 +222,7 @@ class Controlling(Experiment):
             yield played, np.array([again.progress["cut"] > cut])
 
     def result(self, states: list[State]) -> Result:
-        if isinstance(self.grader, ValueGrader):
+        if not isinstance(self.grader, ControlGrader):
             return self.grader.result(self.settings, states, self.about, self.notes)
         grader = self.grader
         if self.problem.env.discovery is not None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -147,8 +147,8 @@ class BuiltInRun(ControlRun):
 @cache
 def _compiled(function: Callable[..., Any], takes_episode: bool, switches: Switches) -> Play:
     file = function.__code__.co_filename
-    learn = with_compiled_helpers(function, file.__eq__, partial(inlined, _nrt=True))
-    return compiled_loop(learn, takes_episode, switches)
+    learn = with_compiled_helpers(function, file.__eq__, inlined)
+    return compiled_loop(learn, takes_episode, switches, allocates=False)
 
 
 @dataclass

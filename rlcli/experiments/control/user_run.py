@@ -22,7 +22,7 @@ from rlcli.user_code.frozen import Frozen
 @lru_cache(maxsize=64)
 def _compiled(frozen: Frozen, error_model: str, takes_episode: bool, switches: Switches) -> Play:
     (learn,) = compile_functions(frozen, error_model)
-    return compiled_loop(learn, takes_episode, switches)
+    return compiled_loop(learn, takes_episode, switches, allocates=True)
 
 
 class UsersLearner(UsersCode):

@@ -288,7 +288,9 @@ class Prediction(Experiment):
         for row, (curve, last) in enumerate(zip(curves, lasts, strict=True)):
             own = Sums(whole_blocks.entries[row], whole_blocks.counts[row])
             final = own if whole.all() else Sums(sums.entries[row], sums.counts[row])
-            begun.append(_state_of(own, final) | {"curve": curve, "last": last})
+            begun.append(_state_of(own, final) | {"curve": curve})
+            if self.jobs > 1:
+                begun[-1]["last"] = last
         return begun, learning
 
     def replay(self, run: int) -> Iterator[tuple[Array, Array]]:

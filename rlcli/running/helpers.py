@@ -1,116 +1,50 @@
-"""Helper processes, for work that steps in Python and so cannot share a process's cores.
+"""When helper processes are worth starting, and which of them is free for what."""
 
-`multiprocessing` would run the user's script again in each, where it is not guarded by `__main__`.
-So a helper is a plain child that reads pickles from its input. It ends when that input does.
-"""
+from __future__ import annotations
 
-import os
-import pickle
-import signal
-import subprocess
 import sys
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING
 
-import cloudpickle
+from rlcli.running.task import Task
+from rlcli.running.workers import usable_cores
 
-from rlcli.experiments.experiment import Experiment
-from rlcli.running.slices import Order, Slice, work_on
+if TYPE_CHECKING:
+    from rlcli.running.helper import Helper
 
-# The parent's paths, so that it finds the same rlcli and the same modules of the user's.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from rlcli.running.helpers import serve; serve()"
-
-
-class DeclinedError(Exception):
-    """The slice is to be played in the user's own process, where any fault can be seen whole."""
+_SECONDS_WORTH_IT = 1.5  # of work in Python. A helper takes a third of that to start
 
 
-class Helper:
-    """It holds one experiment at a time, which is sent once."""
+class Helpers:
+    """This process works until they are ready. It then only hands out their work, since a thread
+    that steps in Python can keep the others from the interpreter for a long time."""
 
     def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the process that can save the work.
-        )
-        self._thread, self.holds = ThreadPoolExecutor(1), None
-        self._latest: Future[Any] = self._thread.submit(self._answer)
+        self._started: list[Helper] = []
+        self.seconds_in_python = 0.0  # so far, in this process
 
-    @property
-    def is_free(self) -> bool:
-        return self._latest.done() and self._process.poll() is None
+    @staticmethod
+    def can_take(task: Task) -> bool:
+        return task.experiment.steps_in_python and not task.stays_here
 
-    def _answer(self) -> Any:
-        assert self._process.stdout is not None
-        return pickle.load(self._process.stdout)
+    def start_if_worth_it(self, tasks: list[Task], workers: int) -> None:
+        tasks = list(filter(self.can_take, tasks))
+        wanted = min(workers, usable_cores(), sum(task.unfinished for task in tasks))
+        if wanted < 2 or wanted <= len(self._started) or sys.gettrace():  # A debugger sets that.
+            return
+        if self.seconds_in_python + sum(task.seconds_left() for task in tasks) > _SECONDS_WORTH_IT:
+            from rlcli.running.helper import Helper
 
-    def _ask(self, experiment: Any, order: Order) -> Slice:
-        assert self._process.stdin is not None
-        try:
-            new = None
-            if experiment is not self.holds:
-                new = cloudpickle.dumps((experiment, experiment.sample_of_steps()))
-            self._process.stdin.write(pickle.dumps((new, order)))
-            self._process.stdin.flush()
-            answer = self._answer()
-        except Exception as error:
-            raise DeclinedError from error
-        if not isinstance(answer, Slice):
-            self.holds = None
-            raise DeclinedError
-        self.holds = experiment
-        return answer
+            with suppress(OSError):  # Then the work is all done here.
+                self._started.extend(Helper() for _ in range(len(self._started), wanted))
 
-    def submit(self, experiment: Experiment, order: Order) -> Future[Slice]:
-        self._latest = self._thread.submit(self._ask, experiment, order)
-        return self._latest
+    def free(self) -> list[Helper]:
+        return [helper for helper in self._started if helper.is_free]
+
+    def relieve_of(self, task: Task) -> bool:
+        """Whether this process should leave the task to them."""
+        return self.can_take(task) and any(helper.is_at_work for helper in self._started)
 
     def close(self) -> None:
-        self._process.kill()
-        self._thread.shutdown()
-        with suppress(OSError), self._process:  # This closes its pipes.
-            pass
-
-
-def _decline(*arguments: object, **named: object) -> None:
-    raise DeclinedError
-
-
-def serve() -> None:
-    """In the helper. What the user's code prints goes to stderr, and it can read nothing."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout, sys.breakpointhook = sys.stderr, _decline
-    received: SimpleQueue[tuple[bytes | None, Order]] = SimpleQueue()
-
-    def listen() -> None:
-        """In a thread, so that the helper ends with its parent even in an endless loop."""
-        try:
-            while True:
-                received.put(pickle.load(orders))
-        finally:
-            os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    import rlcli.experiments.control.experiment  # noqa: F401  # It is not free until it has Numba.
-
-    answer: Slice | None = None
-    while True:
-        answers.write(pickle.dumps(answer))
-        answers.flush()
-        new, order = received.get()
-        try:
-            if new is not None:
-                experiment, sample = pickle.loads(new)
-                if experiment.sample_of_steps() != sample:
-                    raise DeclinedError
-            answer = work_on(experiment, order)
-        except BaseException:
-            answer = None
+        for helper in self._started:
+            helper.close()

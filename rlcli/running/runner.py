@@ -1,27 +1,19 @@
 """Keeping the workers busy with slices of jobs, and the checkpoints fresh."""
 
-from __future__ import annotations
-
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rlcli.experiments.experiment import Budget, Experiment
+from rlcli.running.helpers import Helpers
 from rlcli.running.slices import Order, Slice, work_on
 from rlcli.running.task import Task
-from rlcli.running.workers import Workers, usable_cores
-
-if TYPE_CHECKING:
-    from rlcli.running.helpers import Helper
+from rlcli.running.workers import Workers
 
 CHECKPOINT_SECONDS = 15.0
-_SECONDS_BEFORE_HELPERS = 0.15  # of work in Python. A helper takes longer than that to start
-_HELPERS_SLICE, _SLICE_BESIDE_HELPERS = 2.5, 0.25  # times the usual. Helpers wait for the second
 
 
 class Jobs(NamedTuple):
@@ -47,8 +39,7 @@ class Runner:
         self.active: list[Task] = []
         self._ready: deque[Jobs] = deque()
         self._pending: dict[Future[Slice], Jobs] = {}
-        self._helpers: list[Helper] = []
-        self._seconds_in_python = 0.0
+        self._helpers = Helpers()
 
     def checkpoint(self) -> None:
         for task in self.active:
@@ -56,8 +47,7 @@ class Runner:
 
     def abandon(self) -> None:
         """Leave no process behind, and no thread in a slice that might never end."""
-        for helper in self._helpers:
-            helper.close()
+        self._helpers.close()
         running = {future: jobs for future, jobs in self._pending.items() if not future.cancel()}
         for future, jobs in running.items() if self.workers.local else ():
             if (stopping := jobs.task.experiment.stopping()) is not None:
@@ -97,44 +87,38 @@ class Runner:
         """Whether they would hold this process's interpreter."""
         return self.workers.local and jobs.task.experiment.steps_in_python
 
-    def _keep_helpers_busy(self, count: int) -> None:
-        if self._seconds_in_python < _SECONDS_BEFORE_HELPERS or sys.gettrace():  # as debuggers do
-            return
-        from rlcli.running.helpers import Helper
+    def _next_in_line(self, count: int) -> Iterator[Jobs]:
+        return islice(self._ready, 4 * count)
 
-        tasks = [t for t in self.active if t.experiment.steps_in_python and not t.stays_here]
-        wanted = min(count, usable_cores(), sum(task.unfinished for task in tasks)) - 1
-        with suppress(OSError):  # Then the work is all done here.
-            self._helpers.extend(Helper() for _ in range(len(self._helpers), wanted))
-        for helper in self._helpers:
-            fitting = [jobs for jobs in islice(self._ready, 4 * count) if jobs.task in tasks]
-            if fitting and helper.is_free:
+    def _keep_helpers_busy(self, count: int) -> None:
+        self._helpers.start_if_worth_it(self.active, count)
+        for helper in self._helpers.free():
+            if fitting := [j for j in self._next_in_line(count) if Helpers.can_take(j.task)]:
                 ready = next((j for j in fitting if j.task.experiment is helper.holds), fitting[0])
-                jobs, order = self._take(ready, count, _HELPERS_SLICE * self.workers.slice_seconds)
+                jobs, order = self._take(ready, count, self.workers.slice_seconds)
                 future = helper.submit(jobs.task.experiment, order)
                 self._pending[future] = jobs._replace(is_with_a_helper=True)
 
+    def _may_start_here(self, jobs: Jobs) -> bool:
+        """Threads that step in Python would only fight over the interpreter, so one does."""
+        if not self._steps_here(jobs):
+            return True
+        others = (each for each in self._pending.values() if not each.is_with_a_helper)
+        return not (self._helpers.relieve_of(jobs.task) or any(map(self._steps_here, others)))
+
     def _submit(self, count: int) -> None:
         workers = self.workers
-        self._keep_helpers_busy(count)
-        is_stepping = any(
-            self._steps_here(j) and not j.is_with_a_helper for j in self._pending.values()
-        )
-        place = 0
-        while place < min(len(self._ready), 4 * count) and len(self._pending) < 2 * count:
-            ready, seconds = self._ready[place], workers.slice_seconds
-            if is_stepping and self._steps_here(ready):
-                place += 1
-                continue
-            is_stepping |= self._steps_here(ready)
-            if workers.local and ready.task.experiment.in_main_thread(ready.numbers[0]):
-                jobs, order = self._take(
-                    ready, count, seconds * (_SLICE_BESIDE_HELPERS if self._helpers else 1)
-                )
-                self._pending[_done_here(jobs.task.experiment, order)] = jobs
+        if workers.local:
+            self._keep_helpers_busy(count)
+        while len(self._pending) < 2 * count:
+            if not (ready := next(filter(self._may_start_here, self._next_in_line(count)), None)):
                 return
-            jobs, order = self._take(ready, count, seconds)
-            self._pending[workers.submit(jobs.task.experiment, order)] = jobs
+            jobs, order = self._take(ready, count, workers.slice_seconds)
+            experiment = jobs.task.experiment
+            if workers.local and experiment.in_main_thread(jobs.numbers[0]):
+                self._pending[_done_here(experiment, order)] = jobs
+                return
+            self._pending[workers.submit(experiment, order)] = jobs
 
     def _collect(self, future: Future[Slice]) -> None:
         jobs = self._pending.pop(future)
@@ -156,7 +140,7 @@ class Runner:
                 self._ready = deque(each for each in self._ready if each.task is not task)
             return
         task.timings.append((began, ended, learning))
-        self._seconds_in_python += (ended - began) * self._steps_here(jobs)
+        self._helpers.seconds_in_python += (ended - began) * self._steps_here(jobs)
         if numbers[0] not in task.states:
             task.jobs_a_second = len(states) / max(ended - began, 1e-4)
         if numbers[len(states) :]:
@@ -169,6 +153,7 @@ class Runner:
                 self._ready.append(Jobs(task, [job]))
             else:
                 task.unfinished -= 1
+        task.gained += gained
         self.advanced(gained)
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Task]:

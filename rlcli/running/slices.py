@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rlcli.arrays import State
 from rlcli.experiments.experiment import Budget, Experiment
 
-# Threads that step environments in Python would only fight over the interpreter.
+# A Dask worker's threads that step in Python would only fight over the interpreter.
 _ONE_AT_A_TIME = threading.Lock()
 
 

@@ -19,11 +19,18 @@ class Task:
     error: Exception | None = None
     timings: list[tuple[float, float, float]] = field(default_factory=list)
     unfinished: int = 0
+    gained: int = 0  # work, since this launch began
     jobs_a_second: float = 0.0  # how fast new jobs were begun, when last they were
     stays_here: bool = False  # since a helper process has declined it
 
     def done(self, job: int) -> int:
         return self.experiment.done(job, self.states[job]) if job in self.states else 0
+
+    def seconds_left(self) -> float:
+        """For one worker, roughly. 0 while nothing is known."""
+        spent = sum(ended - began for began, ended, _ in self.timings)
+        left = self.experiment.jobs * self.experiment.size(0) - self.gained
+        return spent * left / self.gained if self.gained else 0.0
 
     def learn_seconds(self) -> float:
         """The wall time during which any slice ran, times the share of it that was learning."""

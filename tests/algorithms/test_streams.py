@@ -3,7 +3,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rlcli.engine.streams import gamma_variate, new_stream, next_bits, normal
+from rlcli.engine.seeding import new_streams
+from rlcli.engine.streams import (
+    Purpose,
+    gamma_variate,
+    new_stream,
+    next_bits,
+    normal,
+    seed_sequence,
+)
 
 
 @numba.njit
@@ -36,3 +44,12 @@ def test_normals_fit_the_curve_out_into_the_tails():
 @pytest.mark.parametrize("shape", [1.0, 2.5, 400.0])
 def test_gamma_variates(shape):
     assert stats.kstest(draws(gammas=200_000, shape=shape)[2], stats.gamma(shape).cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("seed", [0, 2**48 - 1, 2**130])
+def test_streams_seeded_in_a_kernel_are_numpys(seed):
+    runs, blocks = [0, 7, 99_999], [0, 5, 2**32 - 1, 2**32, 10**15]
+    found = new_streams(seed, Purpose.ENVIRONMENT, np.array(runs), np.array(blocks))
+    for row, run in zip(found, runs, strict=True):
+        expected = [new_stream(seed_sequence(seed, Purpose.ENVIRONMENT, run, b)) for b in blocks]
+        assert row.tobytes() == b"".join(each.tobytes() for each in expected)

@@ -23,6 +23,7 @@ rlcli() {
     examples*|new*) command rlcli "$@" ;;
     *--log*|*figure-[34]*|*casino*|solve*|check*|resume*|report*) command rlcli "$@" --no-plots ;;
     bandit*|*figure-2*|*ab-test*|*auer-2002*) command rlcli "$@" --steps 20 --no-plots ;;
+    mc-predict*) command rlcli "$@" --episodes 2000 --no-plots ;;
     *) command rlcli "$@" --episodes 200 --no-plots ;;
   esac
 }

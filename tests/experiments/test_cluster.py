@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, get_task_stream
+from distributed.protocol import pickle
 
 import rlcli
 from helpers import (
@@ -27,6 +28,7 @@ from helpers import (
     write,
 )
 from rlcli.cli.new import write_copy
+from rlcli.experiments.experiment import Experiment
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 OWN_LEARNER = """
@@ -170,3 +172,20 @@ def test_problems_in_python_and_their_grades_are_the_same_on_a_cluster(cluster):
         rlcli.run(settings, out=f"{name}-here")
         rlcli.run(settings, out=f"{name}-there", scheduler=cluster[0])
         assert csv_bytes(f"{name}-there") == csv_bytes(f"{name}-here")
+
+
+def test_an_experiment_is_sent_once_and_both_workers_share_its_slices(cluster, monkeypatch):
+    address, client, _ = cluster
+    sent = []
+
+    def noting(thing, dumps=pickle.dumps, **more):
+        sent.extend([thing] * isinstance(thing, Experiment))
+        return dumps(thing, **more)
+
+    monkeypatch.setattr(pickle, "dumps", noting)
+    with get_task_stream(client) as stream:
+        rlcli.run(rlcli.McEs(episodes=1000, runs=12), scheduler=address)
+    slices = [task for task in stream.data if task["key"].startswith("slice_of_work")]
+    assert len(sent) == 1
+    assert len(slices) > 2
+    assert len({task["worker"] for task in slices}) == 2

@@ -85,7 +85,7 @@ class PredictionGrader:
         if self.exact is not None:
             # As in the book, an estimate that has no weight yet counts as 0.
             error = np.abs(np.where(np.isnan(start), 0, start) - self.exact.start)
-            found["squared_error"] = np.minimum(error, 1e150) ** 2
+            found["squared_error"] = np.square(np.minimum(error, 1e150))
             found["rmse"] = rmse(values, self.exact.values)
         return records(POINT, start.shape, found)
 

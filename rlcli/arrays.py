@@ -46,3 +46,8 @@ def aligned_copy(array: Array) -> Array:
     copy = aligned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
+
+
+def any_in_row(marks: Array) -> Array:
+    """As `marks.any(axis=1)`, which is several times slower on short rows."""
+    return np.asarray(np.einsum("ra->r", marks))

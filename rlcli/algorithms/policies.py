@@ -16,7 +16,10 @@ def uniform_policy(allowed: Array) -> Array:
 
 def deterministic_policies(actions: Array, allowed: Array) -> Policies:
     """One for each row of `actions`. A state whose action is NO_ACTION acts uniformly."""
-    uniform = np.ascontiguousarray(uniform_policy(allowed))
+    is_needed = (actions == NO_ACTION).any()
+    uniform = (
+        np.ascontiguousarray(uniform_policy(allowed)) if is_needed else np.zeros(allowed.shape)
+    )
     return Policies(np.ascontiguousarray(actions, np.int64), uniform[None])
 
 

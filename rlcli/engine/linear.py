@@ -12,7 +12,7 @@ from rlcli.engine.sweeps import SWEPT, Chain, settle
 from rlcli.envs.table import hops
 from rlcli.errors import InputError
 
-_SWEEPS = 300
+_SWEEPS = 150
 _NARROW = 2_000
 _ROUNDS, _ITERATIONS = 6, 500
 _LONGEST = 1e9
@@ -29,9 +29,12 @@ class TooLongError(InputError):
 
 
 def _is_narrow(moves: Any) -> bool:
-    """Whether few states share each distance from the first, as on a grid or a chain."""
-    distance = hops(moves + moves.T, np.array([0]))
-    return bool(np.unique(distance, return_counts=True)[1].max() <= _NARROW)
+    """Whether few states share each distance from one of them, as on a grid or a chain."""
+    from scipy.sparse.csgraph import connected_components
+
+    _, pieces = connected_components(moves, directed=False)
+    distance = hops(moves + moves.T, np.flatnonzero(pieces == np.bincount(pieces).argmax())[:1])
+    return bool(np.bincount(distance[np.isfinite(distance)].astype(int)).max() <= _NARROW)
 
 
 def _iterate(system: Any, reward: Array) -> Array | None:

@@ -22,9 +22,13 @@ class Policies(NamedTuple):
         return cls(np.full(each.shape[:2], NO_ACTION), each)
 
     def probabilities(self, which: int | slice = slice(None)) -> Array:
-        actions = self.actions[which, :, None]
+        actions = self.actions[which]
         otherwise = self.otherwise[which if len(self.otherwise) > 1 else 0]
-        return np.where(actions == NO_ACTION, otherwise, actions == np.arange(otherwise.shape[-1]))
+        chances = np.zeros((*actions.shape, otherwise.shape[-1]))
+        np.put_along_axis(chances, actions[..., None], 1.0, axis=-1)
+        if (undecided := actions == NO_ACTION).any():
+            chances[undecided] = np.broadcast_to(otherwise, chances.shape)[undecided]
+        return chances
 
 
 @inlined

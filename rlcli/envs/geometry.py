@@ -40,6 +40,8 @@ def step_of(action: str) -> tuple[int, int]:
 
 def _numbers_in(label: str) -> list[float]:
     """Of a label such as 7, (2, 3) or [2 3]. Any other has none."""
+    if label.isdecimal():  # There may be millions like this.
+        return [float(label)]
     cells = label.lower().strip("()[], ").replace("true", "1").replace("false", "0")
     words = _BETWEEN.split(cells, _MOST_PARTS)
     are_parts = len(words) <= _MOST_PARTS and all(map(_NUMBER.fullmatch, words))

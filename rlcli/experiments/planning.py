@@ -14,7 +14,7 @@ from rlcli.algorithms.planning.policy_evaluation import policy_evaluation
 from rlcli.algorithms.planning.policy_iteration import policy_iteration
 from rlcli.algorithms.planning.value_iteration import value_iteration
 from rlcli.algorithms.policies import deterministic_policy, uniform_policy
-from rlcli.arrays import Array, Columns, State
+from rlcli.arrays import Array, Columns, State, any_in_row
 from rlcli.config.exact_settings import Solve
 from rlcli.engine.grades import rmse
 from rlcli.engine.policy_rows import Policies
@@ -149,7 +149,7 @@ class Planning(Solving):
             elif ((shown := best_actions(table, values, gamma)) != was_shown).any():
                 # Against a clock, the action that was best with fewer steps is the quicker one.
                 policy = break_ties(table, shown, gamma, before if table.time_limit else None)
-            if changes := (policy != before).any(axis=1).sum():
+            if changes := any_in_row(policy != before).sum():
                 losses = None
             is_due = is_last or number in spaced or number * len(table.reward) < _ALL_GRADED
             if losses is None and is_due:

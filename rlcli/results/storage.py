@@ -17,7 +17,7 @@ from rlcli.errors import InputError
 from rlcli.reading.cells import escape_formula, unescape_formula
 
 DRAFT = ".draft-"
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
@@ -97,12 +97,21 @@ def _cells(column: Array) -> list[str]:
     return list(map(str, column.tolist()))
 
 
+def _cells_of_each(columns: list[Array]) -> list[list[str]]:
+    """Exact values stand in four columns, and are put into words once."""
+    keys = [each.tobytes() if each.dtype == float else place for place, each in enumerate(columns)]
+    cells = {key: _cells(column) for key, column in dict(zip(keys, columns, strict=True)).items()}
+    return [cells[key] for key in keys]
+
+
 def write_csv(path: Path, table: Columns) -> None:
     """By columns, which is twice as quick as `csv`: it would test each number for quotes."""
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(",".join(map(_quoted, table)) + "\n")
         for first in range(0, row_count(table), _ROWS_AT_ONCE):
-            columns = (_cells(column[first : first + _ROWS_AT_ONCE]) for column in table.values())
+            columns = _cells_of_each(
+                [each[first : first + _ROWS_AT_ONCE] for each in table.values()]
+            )
             file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 

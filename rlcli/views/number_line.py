@@ -10,7 +10,7 @@ from rlcli.envs.geometry import Parts, numeric
 from rlcli.results.result import Result, rows_where
 from rlcli.views.plane import levels_of, panel_title, split_into_panels, states_of, worded
 
-_MOST_SERIES = 8
+_MOST_SERIES, _MOST_DRAWN = 8, 4_000
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,21 @@ class NumberLine:
     held: list[dict[str, object]]  # for each series, the other parts' values
 
     @property
+    def _stride(self) -> int:
+        """A figure is not so many pixels wide, and to draw them all would take seconds."""
+        return -(-len(self.levels) // _MOST_DRAWN)
+
+    @property
     def title(self) -> str:
-        return worded(self.part)
+        return worded(self.part) + f" (one in {self._stride} is drawn)" * (self._stride > 1)
 
     def series(self, table: Columns) -> Iterator[tuple[str, Array, Columns]]:
         """Each one's name, its numbers in order, and its rows of `table` in that order."""
         parts = self.parts.of(table)
         x = parts[self.part]
+        drawn = np.isin(x, self.levels[:: self._stride]) & np.isfinite(x)
         for holds in self.held:
-            own = np.all(
-                [np.isfinite(x), *(parts[name] == at for name, at in holds.items())], axis=0
-            )
+            own = np.all([drawn, *(parts[name] == at for name, at in holds.items())], axis=0)
             rows = np.flatnonzero(own)[np.argsort(x[own], kind="stable")]
             yield panel_title(holds), x[rows], rows_where(table, rows)
 

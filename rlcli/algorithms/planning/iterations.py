@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlcli.algorithms.planning.evaluation import action_values, cannot_end
+from rlcli.algorithms.planning.evaluation import cannot_end
 from rlcli.algorithms.policies import deterministic_policy
-from rlcli.arrays import Array
+from rlcli.arrays import Array, any_in_row
+from rlcli.engine.backups import Model, backup, model_of
+from rlcli.engine.compiling import kernel
 from rlcli.envs.table import Table, hops
 
 # A gap may be rounding alone if it is under these shares of the state's value, and of the largest.
@@ -22,19 +24,31 @@ class Iteration(NamedTuple):
     policy: Array | None = None  # (observations, width), if it keeps one
 
 
+@kernel
+def _mark_best(
+    model: Model, choices: Array, gamma: float, values: Array, noise: float, q: Array, best: Array
+) -> None:
+    for state in range(len(best)):
+        highest = -np.inf
+        for action in range(choices[state]):
+            q[action] = backup(model, state * model.width + action, gamma, values)
+            highest = q[action] if q[action] > highest else highest
+        least = highest - _TIE * abs(highest) - noise
+        for action in range(choices[state]):
+            best[state, action] = q[action] >= least or highest == -np.inf
+
+
 def best_actions(table: Table, values: Array, gamma: float) -> Array:
     """(observations, width): the actions that are greedy on `values`, with all their ties."""
-    allowed = table.allowed[: table.observations]
-    q = action_values(table, values, gamma)[: table.observations]
-    best = np.fmax.reduce(q, axis=1, keepdims=True)
-    slack = _TIE * np.abs(best) + _NOISE * np.fmax.reduce(np.abs(values))
-    tied = (q >= best - slack) | np.isnan(best)
-    return np.asarray(tied & allowed)
+    best, q = np.zeros((table.observations, table.width), bool), np.empty(table.width)
+    noise = _NOISE * np.fmax.reduce(np.abs(values))
+    _mark_best(model_of(table), table.choices, gamma, np.append(values, 0.0), noise, q, best)
+    return best
 
 
 def keeps(policy: Array, best: Array) -> Array:
     """(observations, 1): where the one action of `policy` is among the `best`."""
-    return np.asarray((best & (policy == 1)).any(axis=1, keepdims=True))
+    return np.asarray(any_in_row(best & (policy == 1))[:, None])
 
 
 def break_ties(table: Table, best: Array, gamma: float, old: Array | None = None) -> Array:

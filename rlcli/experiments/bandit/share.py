@@ -106,7 +106,10 @@ class Share:
         """A copy of `saved`, with room for the present total, or else a new state."""
         if saved is None:
             return self._first_sums(self.steps) | self.new_group(0)
-        state = self._blanks(len(saved["states"])) | {name: saved[name].copy() for name in saved}
+        # The outcomes of millions of runs are not copied. Only rows that `saved` has yet to
+        # reach are written, and they get the same each time.
+        state = self._blanks(len(saved["states"]))
+        state |= {name: own if name == "outcomes" else own.copy() for name, own in saved.items()}
         if (old_total := int(state["position"][0])) != self.steps:
             fresh = self._first_sums(self.steps)
             kept = len(curve_steps(old_total)) - (not on_grid(old_total))

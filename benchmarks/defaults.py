@@ -1,6 +1,7 @@
 """How well the default settings learn, and how fast each TD method runs."""
 
 import csv
+import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,6 +14,7 @@ import numpy as np
 import rlcli
 from measure import CONFIGS, millions, rate, table
 from rlcli.algorithms.registry import METHODS_OF
+from rlcli.algorithms.td import prioritized_sweeping
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "FrozenLake-v1": {"env": "FrozenLake-v1"},
@@ -140,6 +142,21 @@ def defaults() -> None:
     )
 
 
+def _sweeping_updates(env: str, episodes: str) -> float:
+    """A second. A copy of the method counts them, since its queue may run dry."""
+    source = Path(prioritized_sweeping.__file__).read_text("utf-8")
+    source = source.replace("queue: Queue,", "queue: Queue, made: PerState,")
+    source = source.replace("queue.pop()", "queue.pop(); made[0] += 1")
+    Path("counted.py").write_text(f"from rlcli import PerState\n{source}", "utf-8")
+    given = {"env": env, "episodes": episodes, "seed": random.getrandbits(32), "plots": False}
+    counted = rlcli.Learn(learner="counted.py:prioritized_sweeping", **given)
+    rlcli.run(counted, out="counted", overwrite=True)
+    with np.load("counted/checkpoint.npz") as saved:
+        updates = saved["0/own.made"][0, 0]
+    timed = rlcli.Td(method="prioritized-sweeping", **given)
+    return updates / median(rlcli.run(timed, jobs=1).summary["learn_seconds"] for _ in range(3))
+
+
 def td_methods() -> None:
     """Steps a second on one core. Past the one-step methods, each step makes several updates."""
     sizes = {
@@ -155,5 +172,7 @@ def td_methods() -> None:
             yield [name, *(millions(rate(settings, "steps")) for settings in each)]
         each = (METHODS["tree backup"](env=env, episodes=size) for env, size in sizes.items())
         yield ["tree-backup", *(millions(rate(settings, "steps")) for settings in each)]
+        updates = (millions(_sweeping_updates(*size)) for size in sizes.items())
+        yield ["prioritized-sweeping, in updates", *updates]
 
     table(["Steps a second", *sizes], rows())

@@ -33,6 +33,12 @@ def cli(*words: Any) -> tuple[float, float]:
     return process(*RLCLI, *words, "--quiet")
 
 
+def install(folder: str, *words: str) -> None:
+    """A peer's packages, apart from our own."""
+    command = [sys.executable, "-m", "pip", "install", "-q", "--target", folder, *words]
+    subprocess.run(command, check=True, capture_output=True)
+
+
 def seconds(work: Callable[[], Any]) -> float:
     began = time.perf_counter()
     work()

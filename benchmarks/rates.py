@@ -29,17 +29,17 @@ def c_baseline() -> None:
         return float(subprocess.check_output(["./cards", mode, "30000000"]).split()[0])
 
     cases = [
-        ("mc-es", rlcli.McEs(episodes="50M"), "control", 2),
+        ("mc-es", rlcli.McEs(episodes="50M"), "control", 2.2),
         ("mc-es --starts adaptive", rlcli.McEs(episodes="50M", starts="adaptive"), "control", 1),
-        ("on-policy", rlcli.OnPolicy(episodes="50M"), "control", 1.5),
-        ("off-policy control", rlcli.OffPolicy(episodes="50M"), "control", 1.5),
+        ("on-policy", rlcli.OnPolicy(episodes="50M"), "control", 1.65),
+        ("off-policy control", rlcli.OffPolicy(episodes="50M"), "control", 1.65),
         ("td", rlcli.Td(episodes="50M"), "control", 1),
-        ("mc-predict", rlcli.McPredict(episodes="100M"), "predict", 3),
+        ("mc-predict", rlcli.McPredict(episodes="100M"), "predict", 3.3),
         (
             "off-policy prediction",
             rlcli.OffPolicy(episodes="100M", target_policy="stick:20"),
             "predict",
-            3,
+            3.3,
         ),
     ]
     table(

@@ -1,5 +1,6 @@
 """Today's built-in methods beside those of an earlier commit, and users' own learners."""
 
+import json
 import os
 import random
 import subprocess
@@ -15,16 +16,25 @@ import gymnasium
 import numpy as np
 
 import rlcli
-from measure import HERE, against, cli, rate, seconds, side_by_side, table
+from measure import HERE, against, cli, install, rate, seconds, side_by_side, table
 
 RELEASE = "cd540c7"
 # What that commit needs and this one does not.
 _ITS_PACKAGES = ["ruamel.yaml", "clevercsv"]
 _SERVER = """
-import sys, rlcli
+import sys, time, rlcli
+
+def rate(settings):
+    summary = rlcli.run(settings, jobs=1).summary
+    return summary["steps"] * summary["runs"] / summary["learn_seconds"]
+
+def seconds(settings, jobs):
+    began = time.perf_counter()
+    rlcli.run(settings, jobs=jobs)
+    return time.perf_counter() - began
+
 for line in sys.stdin:
-    summary = rlcli.run(eval("rlcli." + line), jobs=1).summary
-    print(summary["steps"] * summary["runs"] / summary["learn_seconds"], flush=True)
+    print(eval(line), flush=True)
 """
 _CASES = [
     "McEs(episodes='10M')",
@@ -50,31 +60,36 @@ _CASES = [
 ]
 
 
-def _server(source: Path) -> Any:
-    """A process that gives the rate of each experiment that it is sent."""
+def old_source() -> Path:
+    """The first release, and what it needs, in a new folder."""
+    subprocess.run(["git", "-C", HERE.parent, "archive", RELEASE, "-o", Path("old.tar").resolve()])
+    with tarfile.open("old.tar") as archive:
+        archive.extractall("old", filter="data")
+    install("old", *_ITS_PACKAGES)
+    return Path("old").resolve()
+
+
+def server(source: Path = HERE.parent) -> Any:
+    """A process that gives the value of each expression that it is sent."""
     pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     paths = os.environ | {"PYTHONPATH": str(source)}
     return subprocess.Popen([sys.executable, "-c", _SERVER], env=paths, **pipes)
 
 
-def _ask(server: Any, case: str) -> float:
-    print(case, file=server.stdin, flush=True)
-    return float(server.stdout.readline())
+def ask(process: Any, expression: str) -> Any:
+    print(expression, file=process.stdin, flush=True)
+    return json.loads(process.stdout.readline())
 
 
 def release() -> None:
     """Steps a second on one core, against the first release in the same run."""
-    subprocess.run(["git", "-C", HERE.parent, "archive", RELEASE, "-o", Path("old.tar").resolve()])
-    with tarfile.open("old.tar") as archive:
-        archive.extractall("old", filter="data")
-    install = [sys.executable, "-m", "pip", "install", "-q", "--target", "old", *_ITS_PACKAGES]
-    subprocess.run(install, check=True, capture_output=True)
+    source = old_source()
     samples: dict[str, list[list[float]]] = {case: [] for case in _CASES}
     # Where a process's code and arrays happen to lie moves a rate by several per cent.
-    for _ in range(5):
-        with _server(HERE.parent) as new, _server(Path("old").resolve()) as old:
+    for _ in range(3):
+        with server() as new, server(source) as old:
             for case in _CASES:
-                both = partial(_ask, new, case), partial(_ask, old, case)
+                both = (partial(ask, each, f"rate(rlcli.{case})") for each in (new, old))
                 samples[case].append(side_by_side(*both))
     table(
         ["Steps a second", "Now", RELEASE, "Ratio", "Target"],

@@ -6,17 +6,23 @@ python benchmarks/run.py c_baseline   the sections named
 
 import argparse
 import contextlib
+import os
+import platform
 import tempfile
+
+import llvmlite.binding
 
 import bandit_studies
 import defaults
 import gradebook
 import intervals
+import many_runs
 import own_problems
 import planning
 import quality
 import rates
 import release
+import solver
 import waits
 
 SECTIONS = {
@@ -32,7 +38,9 @@ SECTIONS = {
         own_problems.own_problems,
         planning.planning,
         waits.start_up,
-        waits.cores,
+        many_runs.many_runs,
+        many_runs.cores,
+        solver.solver,
         waits.large_tables,
         waits.large_inputs,
         waits.batches,
@@ -55,6 +63,9 @@ def main() -> None:
     names = parser.parse_args().sections or list(SECTIONS)
     if unknown := set(names) - set(SECTIONS):
         parser.error(f"unknown section {unknown.pop()}. Choose from: {', '.join(SECTIONS)}")
+    # An installed package has its bytecode, so the processes that are timed should too.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    print(f"On {llvmlite.binding.get_host_cpu_name()}, with Python {platform.python_version()}.")
     for name in names:
         print(f"\n## {name}\n\n{SECTIONS[name].__doc__}")
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -17,6 +17,7 @@ import pyarrow.csv
 
 import rlcli
 from measure import CONFIGS, RLCLI, cli, millions, process, rate, seconds, side_by_side, table
+from release import old_source
 from rlcli.algorithms.estimators.registry import ESTIMATORS
 
 HEADERS = ["Measure", "Found", "Target"]
@@ -28,40 +29,25 @@ def _usage(measured: tuple[float, float]) -> str:
 
 
 def start_up() -> None:
-    """The main job as a whole process, warm and cold."""
-    _, peak = process(*MAIN_JOB)
-    warm, imports, cold = side_by_side(
+    """The main job as a whole process, warm and cold, and beside the first release."""
+    first = partial(process, *MAIN_JOB, env=os.environ | {"PYTHONPATH": str(old_source())})
+    (_, peak), _ = process(*MAIN_JOB), first()
+    warm, before, imports = side_by_side(
         lambda: process(*MAIN_JOB)[0],
+        lambda: first()[0],
         lambda: process(sys.executable, "-c", "import numba, matplotlib.pyplot")[0],
-        lambda: process(*MAIN_JOB, env=os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")})[
-            0
-        ],
-        rounds=7,
+        rounds=11,
     )
+    caches = (os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")} for _ in range(3))
+    (cold,) = side_by_side(lambda: process(*MAIN_JOB, env=next(caches))[0])
     rows = [
         ["The main job, with figures", f"{warm:.2f} s, {peak:.0f} MB", "2 s, 400 MB"],
-        ["The same, over importing Numba and pyplot", f"{warm / imports:.2f}", "2 at most"],
-        ["Added by a cold kernel cache", f"{cold - warm:.1f} s", "4 s at most"],
+        ["The same, over importing Numba and pyplot", f"{warm / imports:.2f}", "1.4"],
+        ["The first release, over the same imports", f"{before / imports:.2f}", ""],
+        ["Added by a cold kernel cache", f"{cold - warm:.1f} s", "4 s"],
         ["`--help`", f"{process(*RLCLI, '--help')[0]:.2f} s", ""],
     ]
     table(HEADERS, rows)
-
-
-def cores() -> None:
-    """Two workers against one, by the wall time of `rlcli.run`."""
-    cases = {
-        "100 runs of `mc-es`, 5M episodes each": rlcli.McEs(runs=100),
-        "One `mc-predict` of 500M episodes": rlcli.McPredict(episodes="500M"),
-        "`bandit`, 30,000 runs": rlcli.Bandit(runs=30_000),
-    }
-
-    def speed_up(settings: Any) -> str:
-        rlcli.run(settings.model_copy(update={"episodes": 1, "steps": 1}))
-        timers = [partial(seconds, partial(rlcli.run, settings, jobs=jobs)) for jobs in (1, 2)]
-        one, two = side_by_side(*timers)
-        return f"{one / two:.2f}"
-
-    table(HEADERS, ([name, speed_up(settings), "1.8"] for name, settings in cases.items()))
 
 
 def _write_log(rows: int, scrambled: bool) -> str:
@@ -80,7 +66,7 @@ def _write_log(rows: int, scrambled: bool) -> str:
     return "log.csv"
 
 
-def _write_mdp(states: int, mixing: bool) -> str:
+def write_mdp(states: int, mixing: bool) -> str:
     """Four actions of three outcomes each: to anywhere, or to a neighbour on a square grid."""
     rng, side = np.random.default_rng(), round(states**0.5)
     state, action, slip = np.indices((states, 4, 3)).reshape(3, -1)
@@ -105,11 +91,12 @@ def large_tables() -> None:
     """Steps a second on one core, on random MDPs whose steps jump anywhere in memory."""
 
     def row(states: int) -> list[str]:
-        common = {"env": _write_mdp(states, mixing=True), "episodes": 10_000}
-        models = (rlcli.Td, rlcli.McEs, rlcli.McPredict)
-        return [f"{states:,}", *(millions(rate(model(**common), "steps")) for model in models)]
+        env, sizes = write_mdp(states, mixing=True), {rlcli.Td: 20_000, rlcli.McEs: 20_000}
+        sizes |= {rlcli.OnPolicy: 20_000, rlcli.McPredict: 5000}
+        rates = (partial(rate, model(env=env, episodes=n), "steps") for model, n in sizes.items())
+        return [f"{states:,}", *map(millions, side_by_side(*rates))]
 
-    table(["States", "td", "mc-es", "mc-predict"], map(row, (1_000, 10_000, 100_000)))
+    table(["States", "td", "mc-es", "on-policy", "mc-predict"], map(row, (1_000, 10_000, 100_000)))
 
 
 def large_inputs() -> None:
@@ -141,8 +128,9 @@ def large_inputs() -> None:
         cli(*words, _write_log(100, False), *every)
         used = _usage(cli(*words, _write_log(10**7, False), *every))
         yield ["A CSV log of 10,000,000 rows, with all estimators", used, "20 s"]
+        cli("solve", "--env", write_mdp(1000, True)), cli("solve", "--env", write_mdp(1000, False))
         for mixing, shape in ((True, "random, gamma 0.99"), (False, "a slippery grid, gamma 1")):
-            solved = cli("solve", "--env", _write_mdp(100_000, mixing))
+            solved = cli("solve", "--env", write_mdp(100_000, mixing))
             yield [f"`solve`, 100,000 states: {shape}", _usage(solved), "seconds"]
 
     table(HEADERS, rows())

@@ -30,7 +30,13 @@ needs_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix")
 def environment(**extra):
     """Child processes can import the environments in `toy_envs`, and find the `rlcli` script."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return os.environ | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests'}", "PATH": path} | extra
+    # Children keep their bytecode, as an installed package does, which makes each start sooner.
+    return (
+        os.environ
+        | {"PYTHONDONTWRITEBYTECODE": ""}
+        | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests'}", "PATH": path}
+        | extra
+    )
 
 
 def without_progress(stderr):

@@ -140,9 +140,6 @@ class Labels:
         number = self._read("action", cell)
         return self._action_index.get(cell.casefold() if number is None else number, UNKNOWN)
 
-    def state_columns_in(self, sheet: Sheet) -> list[str]:
-        return list(self.states) if all(name in sheet for name in self.states) else ["state"]
-
     def states_in(self, sheet: Sheet, columns: list[str], strangers: bool = False) -> Array:
         """Each row's observation or TERMINAL. A row that has neither is an error, or UNKNOWN."""
         codes, distinct = sheet.labels(columns)

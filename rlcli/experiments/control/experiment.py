@@ -1,7 +1,6 @@
 """A control command as an experiment: its runs, in slices, graded at each curve point."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import numpy as np
 
 from rlcli.algorithms import parts
 from rlcli.algorithms.options import StepSizeOptions
-from rlcli.arrays import Array, Columns, State, records
+from rlcli.arrays import Array, State, records
 from rlcli.config.control_settings import Control
 from rlcli.engine.episodes import STEP
 from rlcli.engine.tally import ENTRY
@@ -19,12 +18,13 @@ from rlcli.envs.sample import sample_of_steps
 from rlcli.experiments import grid
 from rlcli.experiments.control import discovered, fitted, stepped
 from rlcli.experiments.control.curve_plan import CurvePlan, curve_points
+from rlcli.experiments.control.graded_play import GradedPlay
 from rlcli.experiments.control.grading import ControlGrader
 from rlcli.experiments.control.kit import kind_of_table
 from rlcli.experiments.control.learner import learner_of
 from rlcli.experiments.control.resolving import Resolved
 from rlcli.experiments.control.result import control_result
-from rlcli.experiments.control.run import BuiltIn, ControlRun
+from rlcli.experiments.control.run import BuiltIn
 from rlcli.experiments.experiment import Budget, Experiment
 from rlcli.experiments.problems import compiling_notes, steps_in_python, stopping_for
 from rlcli.experiments.saved_state import (
@@ -41,8 +41,6 @@ from rlcli.summaries import LearnerSummary
 
 if TYPE_CHECKING:
     from rlcli.experiments.control.value_grading import ValueGrader
-
-_BYTES_PER_STATE_MET = 4_000  # Numbering one again takes as long as copying so many.
 
 
 class Controlling(Experiment):
@@ -65,13 +63,10 @@ class Controlling(Experiment):
         else:
             is_linear = given.curve_every is not None
             self.grader = ControlGrader(problem, self.setup, resolved.reference(), is_linear)
-        points, graded = curve_points(
-            self.episodes, grid.points_per_decade(outcomes), given.curve_every
-        )
-        graded = (graded | self.grader.grades_each_point) & problem.has_table
-        self.plan = CurvePlan(
-            self.episodes, points, graded, self.grader.initial, self.grader.weighed
-        )
+        per_decade, grader = grid.points_per_decade(outcomes), self.grader
+        points, graded = curve_points(self.episodes, per_decade, given.curve_every)
+        graded = (graded | grader.grades_each_point) & problem.has_table
+        self.plan = CurvePlan(self.episodes, points, graded, grader.initial, grader.weighed)
         self.plays_rollouts = not problem.has_table and isinstance(self.grader, ControlGrader)
 
         self.code, self.notes = learner.code, resolved.notes
@@ -125,52 +120,15 @@ class Controlling(Experiment):
         setup = discovered.as_in(self.setup, state)
         while True:
             try:
-                return self._play(self.code.open(setup, jobs, state, self.plan), budget)
+                play = GradedPlay(self.code.open(setup, jobs, state, self.plan), self.grader)
+                learning = play.play_for(budget.seconds)
+                return play.states(with_finals=not self.plays_rollouts), learning
             except PlayAgainError:
                 continue
             except OutOfRoomError:
-                if not isinstance(
-                    self.grader, ControlGrader
-                ):  # It has a value for each listed state.
-                    raise
+                if not isinstance(self.grader, ControlGrader):
+                    raise  # Prediction has a value for each listed state, and no more.
                 setup, state = discovered.with_more_rows(setup, self.jobs), None
-
-    def _play(self, run: ControlRun, budget: Budget) -> tuple[list[State], float]:
-        agenda = run.agenda
-        grades: Columns = defaultdict(lambda: np.full(agenda.noted.shape, np.nan))
-        # A slice copies the state, so a large one needs longer slices to be worth it.
-        size = run.size + _BYTES_PER_STATE_MET * len(run.state.get("met_keys", ()))
-        deadline, learning = time.perf_counter() + budget.seconds + run.patience * size, 0.0
-        is_over = False
-        while not is_over:
-            began = time.perf_counter()
-            run.learn_towards(self.episodes)
-            learning += (ended := time.perf_counter()) - began
-            is_over = run.is_finished or ended > deadline
-            if is_over or run.is_full:
-                run.require_sound()
-                values, greedy, *place = (each[: agenda.place["copies"]] for each in agenda.copies)
-                for name, found in (
-                    self.grader.grades(values, greedy).items() if len(values) else ()
-                ):
-                    grades[name][*place] = found
-                agenda.place["copies"] = 0
-        return self._with_grades(run, grades), learning
-
-    def _with_grades(self, run: ControlRun, grades: Columns) -> list[State]:
-        """The runs' states, with the new points of their curves, and the finished ones' finals."""
-        states, agenda = run.snapshots(), run.agenda
-        with np.errstate(all="ignore"):  # Points not yet reached hold anything.
-            columns = {"episodes": agenda.points[:-1]} | self.grader.counts(agenda.noted) | grades
-        curves = list(records(self.grader.point_type, agenda.noted.shape, columns))
-        curves[len(states) - 1] = curves[len(states) - 1][: agenda.place["point"]]
-        for state, curve in zip(states, curves, strict=False):
-            state["curve"] = np.append(state["curve"], curve) if "curve" in state else curve
-        finished = states if run.is_finished else states[:-1]
-        if finished and not self.plays_rollouts:
-            for state, final in zip(finished, self.grader.finals(finished)[:, None], strict=True):
-                state["final"] = final
-        return states
 
     def state_layout(self, job: int, state: State) -> Layout:
         growing = {

@@ -7,6 +7,7 @@ import numpy as np
 from rlcli.algorithms import parts, policies
 from rlcli.algorithms.options import ExplorationOptions
 from rlcli.arrays import Array, Columns, State, joined, records
+from rlcli.engine.action_values import STATE
 from rlcli.engine.compiling import uncompiled
 from rlcli.engine.episodes import EVERY
 from rlcli.engine.exploration import level_at
@@ -48,10 +49,9 @@ class ControlGrader:
     @cached_property
     def initial(self) -> Array:
         """Per pair, and NaN for one that cannot be learnt without a visit."""
-        problem = self.problem
-        counts = (
-            problem.allowed & problem.reachable[:, None] if problem.has_table else problem.allowed
-        )
+        problem, counts = self.problem, self.problem.allowed
+        if problem.has_table:
+            counts = counts & problem.reachable[:, None]
         return np.where(counts, self.setup.initial, np.nan).ravel()
 
     def _values(self, states: list[State]) -> Array:
@@ -130,34 +130,26 @@ class ControlGrader:
             wrong = [state["pairs"]["visits"][self.weighed].sum() for state in states]
             found["wrong_actions"] = np.array(wrong)
         if problem.has_table:
-            has_table = "states" in states[0]
-            rows = joined(states, "states").reshape(len(states), -1)[:, :-1] if has_table else None
-            learnt = self._learnt(
-                self._values(states), np.zeros(0) if rows is None else rows["greedy"]
-            )
+            rows = np.zeros(0, STATE)  # unless the learner's `q` is one of our tables
+            if "states" in states[0]:
+                rows = joined(states, "states").reshape(len(states), -1)[:, :-1]
+            learnt = self._learnt(self._values(states), rows["greedy"])
             found |= {each.name: each.measure(learnt) for each in self.metrics if each.measure}
             if (soft := self._soft_policies(learnt, rows, progress["episodes"][0])) is not None:
                 found["soft_policy_return"] = problem.policy_returns(Policies.of(soft))
         return records(self.final_type, len(states), found)
 
-    def _soft_policies(self, learnt: Learnt, rows: Array | None, episodes: int) -> Array | None:
+    def _soft_policies(self, learnt: Learnt, rows: Array, episodes: int) -> Array | None:
         """The exploring policies that would play next, where they have probabilities."""
         setup, allowed = self.setup, self.problem.allowed
-        if (
-            rows is None
-            or not setup.signature.has(parts.Exploration)
-            or setup.signature.has(parts.Behavior)
-        ):
+        if not setup.signature.has(parts.Exploration) or setup.signature.has(parts.Behavior):
             return None
         options = setup.options_of(ExplorationOptions)
         rule, level = options.exploration, uncompiled(level_at)(setup.schedule, int(episodes))
         if rate := options.falling:
-            counts = episodes + 1 if rate.counts_episodes else rows["tries"][..., None]
-            return policies.soften(learnt.policies.probabilities(), allowed, rate.at(counts))
-        if rule == "boltzmann":
+            level = rate.at(episodes + 1 if rate.counts_episodes else rows["tries"][..., None])
+        elif rule == "boltzmann":
             return policies.softmax_policy(np.nan_to_num(learnt.values), allowed, level)
-        return (
-            policies.soften(learnt.policies.probabilities(), allowed, level)
-            if rule == "epsilon-greedy"
-            else None
-        )
+        elif rule != "epsilon-greedy":
+            return None
+        return policies.soften(learnt.policies.probabilities(), allowed, level)

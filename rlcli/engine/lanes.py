@@ -1,4 +1,4 @@
-"""Records of several floats, which the processor works on at once. Numba has no word for these."""
+"""Working on several of a record's floats at once, which Numba has no words for."""
 
 from collections.abc import Callable
 from typing import Any, cast

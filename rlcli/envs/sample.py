@@ -1,22 +1,31 @@
 """A few hundred steps of a Gymnasium environment, to tell whether two copies behave alike."""
 
+import time
+
 import numpy as np
 
 from rlcli.envs.environment import Environment
 from rlcli.user_code import global_random
 
-_STEPS = 500
+_STEPS, _SECONDS = 500, 0.25
 
 
-def sample_of_steps(env: Environment) -> list[str]:
-    """Another process makes it afresh, and so lacks whatever a script has registered or patched."""
+def sample_of_steps(env: Environment, steps: int | None) -> list[str]:
+    """Another process makes it afresh, and so lacks whatever a script has registered or patched.
+
+    With no number of `steps`, it takes as many as there is time for.
+    """
     if env.make is None:
         return []
+    seen: list[str] = []
     with global_random.fixed():
-        played, seen = env.make(_STEPS).env, []
+        played = env.make(_STEPS).env
         played.action_space.seed(0)
         outcome, is_over = played.reset(seed=0), False
-        for _ in range(_STEPS):
+        deadline = time.monotonic() + _SECONDS
+        for _ in range(steps or _STEPS):
+            if steps is None and seen and time.monotonic() > deadline:
+                break
             seen.append(repr(outcome[:-1]))
             mask = outcome[-1].get("action_mask") if env.discovery else None
             if is_over or (mask is not None and not any(mask)):

@@ -68,7 +68,7 @@ class Experiment(ABC):
         """Whether the job must run where Ctrl-C and a debugger can reach it."""
         return False
 
-    def sample_of_steps(self) -> list[str]:
+    def sample_of_steps(self, steps: int | None = None) -> list[str]:
         """Another process may take up the work only if it finds the same."""
         return []
 

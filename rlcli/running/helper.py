@@ -4,6 +4,7 @@
 So a helper is a plain child that reads pickles from its input. It ends when that input does.
 """
 
+import io
 import os
 import pickle
 import signal
@@ -11,9 +12,9 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -28,6 +29,16 @@ class DeclinedError(Exception):
     """The slice is to be played in the user's own process, where any fault can be seen whole."""
 
 
+class Answer(NamedTuple):
+    done: Slice
+    printed: str  # These two are passed on by the parent, which may be drawing a bar.
+    warned: str
+
+
+def parcel_of(experiment: Experiment) -> bytes:
+    return bytes(cloudpickle.dumps((experiment, experiment.sample_of_steps())))
+
+
 class Helper:
     """It holds one experiment at a time, which is sent once."""
 
@@ -38,7 +49,8 @@ class Helper:
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the process that can save the work.
         )
-        self._thread, self.holds = ThreadPoolExecutor(1), None
+        self._thread = ThreadPoolExecutor(1)
+        self.holds: bytes | None = None
         self._ready = self._thread.submit(self._answer)
         self._latest: Future[Any] = self._ready
 
@@ -54,25 +66,21 @@ class Helper:
         assert self._process.stdout is not None
         return pickle.load(self._process.stdout)
 
-    def _ask(self, experiment: Any, order: Order) -> Slice:
+    def _ask(self, new: bytes | None, order: Order) -> Slice:
         assert self._process.stdin is not None
-        try:
-            new = None
-            if experiment is not self.holds:
-                new = cloudpickle.dumps((experiment, experiment.sample_of_steps()))
-            self._process.stdin.write(pickle.dumps((new, order)))
-            self._process.stdin.flush()
-            answer = self._answer()
-        except Exception as error:
-            raise DeclinedError from error
-        if not isinstance(answer, Slice):
-            self.holds = None
+        self._process.stdin.write(pickle.dumps((new, order)))
+        self._process.stdin.flush()
+        answer: Answer | None = self._answer()
+        if answer is None:
             raise DeclinedError
-        self.holds = experiment
-        return answer
+        sys.stdout.write(answer.printed)
+        sys.stderr.write(answer.warned)
+        return answer.done
 
-    def submit(self, experiment: Experiment, order: Order) -> Future[Slice]:
-        self._latest = self._thread.submit(self._ask, experiment, order)
+    def submit(self, parcel: bytes, order: Order) -> Future[Slice]:
+        """Whatever the future raises, the slice is to be played in this process."""
+        new, self.holds = None if parcel is self.holds else parcel, parcel
+        self._latest = self._thread.submit(self._ask, new, order)
         return self._latest
 
     def close(self) -> None:
@@ -82,17 +90,24 @@ class Helper:
             pass
 
 
+def _opened(parcel: bytes) -> Any:
+    experiment, sample = pickle.loads(parcel)
+    if experiment.sample_of_steps(len(sample)) != sample:
+        raise DeclinedError
+    return experiment
+
+
 def _decline(*arguments: object, **named: object) -> None:
     raise DeclinedError
 
 
 def serve() -> None:
-    """In the helper. What the user's code prints goes to stderr, and it can read nothing."""
+    """In the helper. The user's code gets neither the real input nor the real output."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.stdout, sys.breakpointhook = sys.stderr, _decline
+    sys.breakpointhook = _decline
     received: SimpleQueue[tuple[bytes | None, Order]] = SimpleQueue()
 
     def listen() -> None:
@@ -106,16 +121,18 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     import rlcli.experiments.control.experiment  # noqa: F401  # It is not free until it has Numba.
 
-    answer: Slice | None = None
+    answer: Answer | None = None
+    experiment: Any = None
     while True:
         answers.write(pickle.dumps(answer))
         answers.flush()
         new, order = received.get()
         try:
             if new is not None:
-                experiment, sample = pickle.loads(new)
-                if experiment.sample_of_steps() != sample:
-                    raise DeclinedError
-            answer = work_on(experiment, order)
+                experiment = None  # in case it is declined
+                with redirect_stdout(io.StringIO()):
+                    experiment = _opened(new)
+            with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
+                answer = Answer(work_on(experiment, order), out.getvalue(), errors.getvalue())
         except BaseException:
             answer = None

@@ -38,6 +38,16 @@ class Helpers:
             with suppress(OSError):  # Then the work is all done here.
                 self._started.extend(Helper() for _ in range(len(self._started), wanted))
 
+    def prepare(self, task: Task) -> None:
+        """Here and not in a helper's thread, so that Ctrl-C can stop an environment that hangs."""
+        if task.parcel is None and self.can_take(task):
+            from rlcli.running.helper import parcel_of
+
+            try:
+                task.parcel = parcel_of(task.experiment)
+            except Exception:
+                task.stays_here = True
+
     def free(self) -> list[Helper]:
         return [helper for helper in self._started if helper.is_free]
 

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from itertools import islice
 from typing import NamedTuple
 
-from rlcli.experiments.experiment import Budget, Experiment
+from rlcli.experiments.experiment import Budget, Experiment, filled
 from rlcli.running.helpers import Helpers
 from rlcli.running.slices import Order, Slice, work_on
 from rlcli.running.task import Task
@@ -93,10 +93,12 @@ class Runner:
     def _keep_helpers_busy(self, count: int) -> None:
         self._helpers.start_if_worth_it(self.active, count)
         for helper in self._helpers.free():
+            for task in self.active:
+                self._helpers.prepare(task)
             if fitting := [j for j in self._next_in_line(count) if Helpers.can_take(j.task)]:
-                ready = next((j for j in fitting if j.task.experiment is helper.holds), fitting[0])
+                ready = next((j for j in fitting if j.task.parcel is helper.holds), fitting[0])
                 jobs, order = self._take(ready, count, self.workers.slice_seconds)
-                future = helper.submit(jobs.task.experiment, order)
+                future = helper.submit(filled(jobs.task.parcel), order)
                 self._pending[future] = jobs._replace(is_with_a_helper=True)
 
     def _may_start_here(self, jobs: Jobs) -> bool:
@@ -129,12 +131,12 @@ class Runner:
             states, began, ended, learning = future.result()
         except CancelledError:
             raise ConnectionError("the scheduler has stopped, or has dropped the work") from None
-        except ConnectionError:
-            raise  # The cluster is at fault, and not this variant.
         except Exception as error:  # One variant's failure must not lose the others.
             if was_with_a_helper:
                 task.stays_here = True
                 self._ready.appendleft(Jobs(task, numbers))
+            elif isinstance(error, ConnectionError):
+                raise  # The cluster is at fault, and not this variant.
             else:
                 task.error, task.unfinished = error, 0
                 self._ready = deque(each for each in self._ready if each.task is not task)

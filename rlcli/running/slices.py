@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rlcli.arrays import State
 from rlcli.experiments.experiment import Budget, Experiment
 
-# A Dask worker's threads that step in Python would only fight over the interpreter.
+# Threads that step in Python would only fight over the interpreter, and Dask may give us several.
 _ONE_AT_A_TIME = threading.Lock()
 
 

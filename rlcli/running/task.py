@@ -21,6 +21,7 @@ class Task:
     unfinished: int = 0
     gained: int = 0  # work, since this launch began
     jobs_a_second: float = 0.0  # how fast new jobs were begun, when last they were
+    parcel: bytes | None = None  # the experiment, as helper processes are sent it
     stays_here: bool = False  # since a helper process has declined it
 
     def done(self, job: int) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
+from helpers import DATA, write
 from rlcli.algorithms.planning import evaluation, solver
 from rlcli.algorithms.policies import NO_ACTION, deterministic_policies
 from rlcli.envs.registry import load_environment
@@ -95,3 +96,12 @@ def test_values_far_from_the_goal_of_a_large_lake_keep_their_digits():
     assert 0 < values[0] < 1e-30
     best = table.expect(table.reward + 0.9 * table.after(values)).max(axis=1)
     assert values == pytest.approx(best, rel=1e-11, abs=0)
+
+
+def test_sweeps_that_are_thrown_about_by_their_probe_still_end_at_the_optimum():
+    """A random MDP, with rewards of both signs, on which the first sweeps never settle."""
+    text = f"gamma: 0.999\nstart: s0\nterminal: [end]\ntransitions: {DATA / 'overshoot.csv'}"
+    table = load_environment(write("overshoot.yaml", text), {}).table
+    values = solver.solve(table, 0.999).values
+    q = table.expect(table.reward + 0.999 * table.after(values))
+    assert values == pytest.approx(np.where(table.allowed, q, -np.inf).max(axis=1), rel=1e-11)

@@ -61,11 +61,12 @@ def processes():
     return {int(path.stem) for path in Path().glob("*.pid")}
 
 
-def test_an_uncompiled_learner_and_a_stepped_environment_give_the_same_bytes(answers):
+def test_an_uncompiled_learner_and_a_stepped_environment_give_the_same_bytes(answers, capsys):
     stepped = rlcli.McPredict(env="gymnasium.envs:Blackjack-v1", episodes=200, **COMMON)
     sweep = rlcli.Sweep([rlcli.Variant("own", learner()), rlcli.Variant("stepped", stepped)])
     rlcli.run(sweep, out="helped", jobs=2)
     assert len(processes() - {os.getpid()}) == 2
+    assert capsys.readouterr().out.count("what it prints") == 4 * 30
     assert not any(future.exception() for future in answers)
     rlcli.run(sweep, out="alone", jobs=1)
     assert csv_bytes("helped") == csv_bytes("alone")

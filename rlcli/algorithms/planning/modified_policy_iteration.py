@@ -1,5 +1,7 @@
 """Modified policy iteration (Puterman and Shin, 1978): greedy sweeps, with cheap ones between."""
 
+from functools import partial
+
 import numpy as np
 from numpy import uint64
 
@@ -11,6 +13,7 @@ from rlcli.engine.sweeps import SWEPT, Chain, after_moves, settle
 from rlcli.envs.table import END, Table
 
 ROUNDING = 1e-12
+_SWEEPS, _SWEEPS_FROM_NOTHING = 500, 5_000
 _FEW_TURNS = 8  # are enough for a well-mixed problem
 
 
@@ -80,29 +83,31 @@ def _empty_chain(table: Table, is_soft: bool) -> Chain:
 
 
 def approach_optimum(
-    table: Table, gamma: float, epsilon: float, values: Array, actions: Array, sweeps: int
+    table: Table, gamma: float, epsilon: float, actions: Array, exact: Array | None
 ) -> tuple[Array, Array | None]:
-    """Improve `actions` in place, for about so many `sweeps`. Gives V, and Q too if they settled.
+    """Improve `actions` in place, for a while. Gives V, and Q too if they have settled.
 
-    At γ = 1 there is no probe, so values only rise, and no tie leads away from a policy that ends.
+    From the `exact` values of `actions`, values only rise. So the policy gets no worse, and no tie
+    leads away from one that ends. With none, a probe hastens them, and they may go either way.
     """
     model, chain = model_of(table), _empty_chain(table, is_soft=epsilon > 0)
     swept, q = np.zeros(table.states + 1, SWEPT), np.full(table.allowed.shape, np.nan)
-    swept["value"][:-1] = values
-    turn, settled = 0, False
+    values, sweeps = swept["value"][:-1], _SWEEPS_FROM_NOTHING if exact is None else _SWEEPS
+    values[:] = 0 if exact is None else exact
+    improve = partial(_improve, model, table.choices, gamma, epsilon, chain, swept, q.ravel())
     # Going both ways carries news far. Going forward is quicker, and will do if all is paid.
     both_ways_from = _FEW_TURNS if model.reward.all() else 0
+    turn, settled = 0, False
     while sweeps > 0:
-        how = turn == 0, turn >= both_ways_from and turn % 2 == 0
-        policy = chain, swept, q.ravel(), actions
-        changed = _improve(model, table.choices, gamma, epsilon, *policy, *how)
+        backward = turn >= both_ways_from and turn % 2 == 0
+        changed = improve(actions, is_first=turn == 0, backward=backward)
         if settled and not changed:
-            return swept["value"][:-1].copy(), q
-        if turn == 0 and gamma < 1:
+            return values.copy(), q if np.isfinite(values).all() else None
+        if turn == 0 and exact is None and gamma < 1:
             swept["probe"][:-1] = chain.reward != 0
         # The cheap sweeps are worth more as the policy comes to rest, and where it is slow to.
         between = min(2 + 2 * turn, 32)
         between *= 20 if not changed else 3 if changed < table.states / 1000 else 1
         settled = settle(chain, swept, min(between, sweeps))
         sweeps, turn = sweeps - between, turn + 1
-    return swept["value"][:-1].copy(), None
+    return values.copy(), None

@@ -24,7 +24,6 @@ from rlcli.arrays import Array
 from rlcli.envs.table import Table, hops
 from rlcli.waits import waiting
 
-_FIRST_SWEEPS, _LATER_SWEEPS = 5_000, 500
 _RARE = 1e-9  # an outcome this unlikely may add less than rounding to an action's value
 _GAMMA_FOR_SWEEPS = 0.9999
 _IDLE_ROUNDS = 3  # whose gains may be rounding alone, which could swap tied actions for ever
@@ -51,7 +50,9 @@ def _shortest_ways_out(table: Table) -> Array:
     return np.asarray((closer * usable).argmax(axis=1))
 
 
-def _undo_endless_changes(table: Table, values: Array, actions: Array, before: Array) -> Array:
+def _undo_endless_changes(
+    table: Table, values: Array, earlier: Array, actions: Array, before: Array
+) -> Array:
     """A change that stops an episode from ending is an unbounded loop, or else rounding.
 
     Returns the states that lead to such a loop, where the start is not among them.
@@ -66,7 +67,9 @@ def _undo_endless_changes(table: Table, values: Array, actions: Array, before: A
     source, target = (component[nodes] for nodes in moves.nonzero())
     looping = stuck & ~np.isin(component[:-1], source[source != target])
     gain = action_values(table, values, 1.0)[np.arange(table.states), actions] - values
-    unbounded = looping & (gain > 1e-9 * np.abs(values[looping]).max(initial=0))
+    # The loop itself has raised `values`, so its gain is mainly measured against `earlier` ones.
+    noise = np.fmax(1e-9 * np.abs(earlier), 1e-13 * np.abs(values))[looping].max(initial=0)
+    unbounded = looping & (gain > noise)
     if (unbounded & table.reachable).any():
         state = int((unbounded & table.reachable).argmax())
         raise NoValueError(state, "a policy can loop and earn without bound")
@@ -123,18 +126,20 @@ def solve(table: Table, gamma: float, epsilon: float = 0.0) -> Solution:
     if may_loop and epsilon > 0:
         solve(table, gamma)  # Exploration would end an unbounded loop, and so hide it.
     actions = _shortest_ways_out(table) if may_loop else np.zeros(table.states, np.int64)
-    values = np.zeros(table.states) if trusts_sweeps else evaluate(actions)
-    is_exact, idle_rounds, highest = not trusts_sweeps, 0, np.full(table.states, -np.inf)
+    if trusts_sweeps:
+        values, q = approach_optimum(table, gamma, epsilon, actions, exact=None)
+        if q is not None:
+            return Solution(values, q, actions[:shown])
+    highest = values = evaluate(actions)
+    idle_rounds = 0
     while idle_rounds < _IDLE_ROUNDS:
-        before, sweeps = actions.copy(), _LATER_SWEEPS if is_exact else _FIRST_SWEEPS
-        swept, q = approach_optimum(table, gamma, epsilon, values, actions, sweeps)
-        if q is not None and trusts_sweeps:
-            return Solution(swept, q, actions[:shown])
+        before = actions.copy()
+        swept, _ = approach_optimum(table, gamma, epsilon, actions, exact=values)
         if may_loop and epsilon == 0:
-            valueless |= _undo_endless_changes(table, swept, actions, before)
-        if is_exact and (actions == before).all():
+            valueless |= _undo_endless_changes(table, swept, values, actions, before)
+        if (actions == before).all():
             break
-        values, is_exact = evaluate(actions), True
+        values = evaluate(actions)
         idle_rounds += not _has_gained(highest, values)
         highest = np.fmax(highest, values)
     values[valueless] = np.nan

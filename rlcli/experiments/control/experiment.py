@@ -154,8 +154,8 @@ class Controlling(Experiment):
             state = state | {"pairs": records(entry, pairs.shape, fields)}
         return self.grader.with_todays_metrics(state)
 
-    def sample_of_steps(self) -> list[str]:
-        return sample_of_steps(self.setup.env)
+    def sample_of_steps(self, steps: int | None = None) -> list[str]:
+        return sample_of_steps(self.setup.env, steps)
 
     def stopping(self) -> AbstractContextManager[None] | None:
         return self.code.stopping() or stopping_for(self.setup.env)

@@ -67,6 +67,7 @@ class ControlRun:
         words = np.zeros((1, 0), np.uint64)
         if len(runs) > 1:
             words = self._take_turns(runs)
+            # The first kit has shown which arrays a run needs. This one is built on their new home.
             self.kit = Kit(setup, runs[0], self.state, setup.switches(checked))
             arguments = _arguments(self.kit, defaults or {})
         elif saved is None:

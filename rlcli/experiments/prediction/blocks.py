@@ -144,24 +144,26 @@ class TableBlocks:
                 entries = new_entries(estimators.target)
                 returns = estimators.returns(entries, rule, self.lanes)
                 agenda = BlockAgenda(
-                    *(place, firsts, sizes, streams, totals, played),
-                    *(
-                        found.values[row],
-                        found.starts[row],
-                        estimators.is_plain,
-                        rule.constant_step,
-                    ),
-                    *(
-                        entries,
-                        returns.last_seen[: 0 if rule.visit == ONCE else None],
-                        returns.first,
-                    ),
-                    *(source.seeded, source.counts),
+                    place=place,
+                    firsts=firsts,
+                    sizes=sizes,
+                    streams=streams,
+                    totals=totals,
+                    played=played,
+                    values=found.values[row],
+                    starts=found.starts[row],
+                    is_plain=estimators.is_plain,
+                    constant_step=rule.constant_step,
+                    entries=entries,
+                    last_seen=returns.last_seen[: 0 if rule.visit == ONCE else None],
+                    first=returns.first,
+                    seeded=source.seeded,
+                    counts=source.counts,
                 )
                 predict = predictor(rule, estimators.compiled)
                 if predict(returns, source, steps, agenda, estimators.gamma):
                     break
-            if totals.base is None:
+            if not np.may_share_memory(totals, sums.entries):
                 sums.entries[:, row] = totals
         sums.counts[:, 0] += sizes.sum()
         sums.counts[:, 1:] += played

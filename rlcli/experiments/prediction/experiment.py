@@ -168,8 +168,8 @@ class Prediction(Experiment):
     def in_main_thread(self, job: int) -> bool:
         return not self.settings.compile
 
-    def sample_of_steps(self) -> list[str]:
-        return sample_of_steps(self.problem.env)
+    def sample_of_steps(self, steps: int | None = None) -> list[str]:
+        return sample_of_steps(self.problem.env, steps)
 
     def stopping(self) -> AbstractContextManager[None] | None:
         return stopping_for(self.problem.env)

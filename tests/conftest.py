@@ -1,6 +1,9 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
+gc.set_threshold(200_000)  # As the command does. Compiling makes many objects and little garbage.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -35,6 +35,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so reference counting (`_nrt`) would only slow their loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+_LONGEST_NAME = 60  # Windows has a short limit on paths.
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
@@ -68,15 +69,17 @@ event.register("numba:compile", _CompilingWait())
 class _CheckedCache(caching.NullCache):  # type: ignore[misc]
     """One file per kernel and signature. A file that fails its digest is compiled again."""
 
-    def __init__(self, name: str, allocates: bool) -> None:
-        self.name, self.allocates = name, allocates
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        self.name, self.allocates = name, options["_nrt"]
+        self.flags = sorted(option for option, value in options.items() if value)
 
     def _locate(self, signature: Any, context: Any) -> tuple[Path, bytes]:
         machine = (sys.version, numba.__version__, context.codegen().magic_tuple())
-        options = (numba.config.BOUNDSCHECK, int(numba.config.OPT))
+        options = (numba.config.BOUNDSCHECK, int(numba.config.OPT), self.flags)
         key = _source_digest() + repr((self.name, str(signature), machine, options)).encode()
         folder = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()
-        return Path(folder, "rlcli", f"{self.name}-{hashlib.sha256(key).hexdigest()[:24]}"), key
+        name = f"{self.name[:_LONGEST_NAME]}-{hashlib.sha256(key).hexdigest()[:24]}"
+        return Path(folder, "rlcli", name), key
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         path, key = self._locate(sig, target_context)
@@ -112,12 +115,16 @@ def _name_after_parts(function: Any) -> str:
     return str(function.__name__)
 
 
-def kernel(function: Function, **more: Any) -> Function:
-    """Compile an entry point that Python calls. It releases the GIL and is kept on disk."""
-    name = _name_after_parts(function)
-    dispatcher: Any = numba.njit(**_OPTIONS | {"nogil": True} | more)(function)
-    dispatcher._cache = _CheckedCache(name, allocates=more.get("_nrt", False))
+def _kept_on_disk(function: Function, options: dict[str, Any]) -> Function:
+    name = f"{Path(function.__code__.co_filename).stem}.{_name_after_parts(function)}"
+    dispatcher: Any = numba.njit(**options)(function)
+    dispatcher._cache = _CheckedCache(name, options)
     return cast(Function, dispatcher)
+
+
+def kernel(function: Function, **more: Any) -> Function:
+    """Compile an entry point that Python calls. It releases the GIL."""
+    return _kept_on_disk(function, _OPTIONS | {"nogil": True} | more)
 
 
 def bound(function: Callable[..., Any], *arguments: Any) -> Callable[[int, int], Any]:
@@ -137,15 +144,17 @@ def c_function(function: Callable[..., Any], signature: Any, name: str) -> Any:
 
     function.__name__ = function.__qualname__ = name
     compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, {})
-    compiled._cache = _CheckedCache(name, allocates=True)
+    compiled._cache = _CheckedCache(name, {"_nrt": True})
     compiled.compile()
     return compiled
 
 
 def inlined(function: Function, **more: Any) -> Function:
-    """Compile a helper into its callers. Only compiled code may call it."""
-    _name_after_parts(function)
-    return cast(Function, numba.njit(**INLINED | more)(function))
+    """Compile a helper into its callers. Only compiled code may call it.
+
+    It is kept on disk too, so that a new learner's first run compiles little but the learner.
+    """
+    return _kept_on_disk(function, INLINED | more)
 
 
 def regrouped(function: Function) -> Function:

@@ -70,10 +70,11 @@ def test_a_log_an_extension_and_company_change_nothing(name):
 
 def steps_through(function, settings):
     """Whether a debugger would see `function`, after checking that the results are the same."""
-    seen = set()
+    seen, plain = set(), settings.model_copy(update={"compile": False})
+    rlcli.run(plain.model_copy(update={"episodes": 1}))  # Compiling would be slow to watch.
     sys.setprofile(lambda frame, *_: seen.add(frame.f_code))
     try:
-        rlcli.run(settings.model_copy(update={"compile": False}), out="plain")
+        rlcli.run(plain, out="plain")
     finally:
         sys.setprofile(None)
     rlcli.run(settings, out="compiled")

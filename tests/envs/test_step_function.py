@@ -91,7 +91,9 @@ def test_plain_python_gives_the_same_as_compiled():
 @pytest.mark.parametrize(
     "text", [STEP, OWN_GENERATOR, WITH_MEMORY], ids=["compiled", "generator", "memory"]
 )
-def test_runs_repeat_whatever_it_draws_from(command, text):
+def test_runs_repeat_whatever_it_draws_from(command, text, monkeypatch):
+    monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 1000)
+    monkeypatch.setattr("rlcli.running.helpers._SECONDS_WORTH_IT", np.inf)  # They would lack that.
     settings, before = {"env": write("dice.py", text), "plots": False, "runs": 2}, random.getstate()
     straight = rlcli.run(command(**settings, episodes=700, seed=1), out="straight")
     rlcli.run(command(**settings, episodes=333, seed=1), out="extended", jobs=1)

@@ -18,6 +18,7 @@ from rlcli.experiments.prediction.estimators import Sums
 from rlcli.experiments.problems import Problems
 from rlcli.results.result import groups
 from rlcli.running.prepare import prepare
+from rlcli.running.slices import Order, work_on
 
 
 def plain_hands(table):
@@ -84,8 +85,9 @@ def test_intervals_cover_95_percent(method, looping):
     else:
         settings = rlcli.McPredict(visit=method, seed=0, **common)
     experiment, covered = prepare(settings, Problems()), []
-    for run in range(1200 if looping else 30):
-        state, _ = experiment.advance(run, None, Budget(seconds=60, threads=1))
+    order = Order(range(1200 if looping else 30), None, Budget(seconds=600, threads=1))
+    for state in work_on(experiment, order).states:
+        assert state["counts"][0] == experiment.episodes
         estimators, exact = experiment.estimators, experiment.grader.exact
         found = estimators.read(
             estimators.reported[0], Sums(state["entries"], state["counts"]), None

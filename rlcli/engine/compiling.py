@@ -66,6 +66,13 @@ class _CompilingWait(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompilingWait())
 
 
+def _names_a_users_class(kind: Any) -> bool:
+    """As a state that is a named tuple does. Another process would have another such class."""
+    home = getattr(getattr(kind, "instance_class", None), "__module__", "rlcli.")
+    parts = getattr(kind, "types", ()) or filter(None, [getattr(kind, "type", None)])
+    return not home.startswith("rlcli.") or any(map(_names_a_users_class, parts))
+
+
 class _CheckedCache(caching.NullCache):  # type: ignore[misc]
     """One file per kernel and signature. A file that fails its digest is compiled again."""
 
@@ -95,6 +102,8 @@ class _CheckedCache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals or cres.lifted:
             return  # It holds addresses that are good in this process alone.
+        if any(map(_names_a_users_class, cres.signature.args)):
+            return
         path, key = self._locate(sig, cres.target_context)
         code = serialize.dumps(cres._reduce())
         draft = path.with_name(f".{uuid.uuid4().hex}")

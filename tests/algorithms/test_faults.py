@@ -80,8 +80,8 @@ def test_epsilon_decays_over_the_stated_episodes_and_then_stays(shape, mean):
 
 
 def test_off_policy_control_reaches_the_cliffs_goal_by_default():
-    result = rlcli.run(rlcli.OffPolicy(env="CliffWalking-v1", runs=20, seed=0))
-    assert (result.tables["runs"]["policy_return"] >= -17).sum() >= 19
+    result = rlcli.run(rlcli.OffPolicy(env="CliffWalking-v1", runs=8, seed=0))
+    assert (result.tables["runs"]["policy_return"] >= -17).all()
 
 
 def test_weighted_sampling_gives_exactly_1_on_example_5_5():

@@ -18,7 +18,9 @@ def solved(cache, **extra):
 
 def test_corrupt_files_are_compiled_again_and_sound_ones_are_reused():
     assert solved("cache") == OPTIMUM
-    truncated, flipped, *_ = sorted(Path("cache/rlcli").iterdir())
+    truncated, flipped = (
+        next(Path("cache/rlcli").glob(name)) for name in ("*._sweep-*", "*._improve-*")
+    )
     truncated.write_bytes(truncated.read_bytes()[:100])
     code = bytearray(flipped.read_bytes())
     code[len(code) // 4 :: 7] = bytes(len(code[len(code) // 4 :: 7]))
@@ -36,20 +38,7 @@ def test_an_unwritable_cache_is_done_without():
 
 def test_a_kernel_is_rebuilt_when_a_helper_in_another_file_changes():
     shutil.copytree(ROOT / "rlcli", "rlcli", ignore=shutil.ignore_patterns("__pycache__"))
-    words = (
-        "bandit",
-        "--agent",
-        "epsilon-greedy:epsilon=1",
-        "--steps",
-        1000,
-        "--runs",
-        1,
-        "--seed",
-        0,
-    )
-    cache = {"NUMBA_CACHE_DIR": str(Path("cache").resolve())}
-    before = cli_json(*words, **cache)["regret"]
-    helper = Path("rlcli/engine/bandit_parts.py")
-    source = helper.read_text("utf-8")
-    helper.write_text(source.replace("below(bits, sides)", "below(bits, 1)"), "utf-8")
-    assert before < 600 < 990 < cli_json(*words, **cache)["regret"]
+    assert solved("cache") == OPTIMUM
+    helper = Path("rlcli/engine/backups.py")
+    helper.write_text(helper.read_text("utf-8").replace("+ gamma *", "- gamma *"), "utf-8")
+    assert solved("cache") != OPTIMUM

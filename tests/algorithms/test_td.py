@@ -13,12 +13,8 @@ from rlcli.engine.planning import Model
 from rlcli.engine.q_tables import QTable
 from rlcli.engine.rng import Rng
 
+pytestmark = pytest.mark.usefixtures("short_rollouts")
 GAMMA, ALPHA, EPISODES = 0.9, 0.3, 300
-
-
-@pytest.fixture(autouse=True)
-def short_rollouts(monkeypatch):
-    monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 100)
 
 
 def played(command=rlcli.Td, **options):

@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_nothing_half_written():
 
 def test_launches_at_once_on_a_cold_cache_each_get_a_whole_folder(monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(Path("cache").resolve()))
-    words = ["mc-es", "--episodes", 100, "--seed", 0, "--no-plots", "--quiet"]
+    words = ["solve", "--no-plots", "--quiet"]
     processes = [start_cli(*words) for _ in range(3)]
     assert [process.communicate()[1] for process in processes] == [""] * 3
     first, *others = map(csv_bytes, Path("outputs").iterdir())

@@ -77,6 +77,7 @@ def test_masks_can_be_ignored(ladder):
     assert rlcli.run(settings).summary["fitted_return"] == -6
 
 
+@pytest.mark.usefixtures("short_rollouts")
 def test_a_given_policy_is_kept_within_the_mask(ladder):
     write(
         "policy.csv", "state,action,probability\n0,1,.6\n0,2,.1\n0,3,.3\n1,3,1\n2,1,1\n3,1,1\n4,1,1"

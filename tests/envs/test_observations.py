@@ -110,6 +110,7 @@ def test_nan_is_in_no_bin():
     refused(rlcli.Td(env=env, bins=3), "showed array([nan])")
 
 
+@pytest.mark.usefixtures("short_rollouts")
 def test_a_huge_space_keeps_only_the_states_met_and_learns_the_same(monkeypatch):
     settings = rlcli.OnPolicy(**CART_POLE, bins=40, episodes=60, runs=2)
     result = rlcli.run(settings, out="roomy")

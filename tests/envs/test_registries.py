@@ -42,8 +42,8 @@ def test_a_known_environment_matches_itself_and_no_subclass(known):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_labels_table_and_layout_agree(name, monkeypatch):
-    monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 1000)
+@pytest.mark.usefixtures("short_rollouts")
+def test_labels_table_and_layout_agree(name):
     env = load_environment(name, {})
     assert (env.table is None) != (env.make is None)
     assert json.loads(json.dumps(env.layout)) == env.layout

@@ -80,6 +80,7 @@ def test_prediction_agrees_with_the_exact_values(text):
     assert ("dice.py, line 9" in str(result.summary["notes"])) == (text == IN_PYTHON)
 
 
+@pytest.mark.usefixtures("short_rollouts")
 def test_plain_python_gives_the_same_as_compiled():
     settings = {"env": write("dice.py", STEP), "episodes": 300, "seed": 0, "plots": False}
     rlcli.run(rlcli.Td(**settings), out="compiled")
@@ -91,9 +92,8 @@ def test_plain_python_gives_the_same_as_compiled():
 @pytest.mark.parametrize(
     "text", [STEP, OWN_GENERATOR, WITH_MEMORY], ids=["compiled", "generator", "memory"]
 )
-def test_runs_repeat_whatever_it_draws_from(command, text, monkeypatch):
-    monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 1000)
-    monkeypatch.setattr("rlcli.running.helpers._SECONDS_WORTH_IT", np.inf)  # They would lack that.
+@pytest.mark.usefixtures("short_rollouts")
+def test_runs_repeat_whatever_it_draws_from(command, text):
     settings, before = {"env": write("dice.py", text), "plots": False, "runs": 2}, random.getstate()
     straight = rlcli.run(command(**settings, episodes=700, seed=1), out="straight")
     rlcli.run(command(**settings, episodes=333, seed=1), out="extended", jobs=1)

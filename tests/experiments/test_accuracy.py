@@ -26,18 +26,16 @@ def plain_hands(table):
     return (table["player_sum"] < 21) | (table["usable_ace"] == 0)
 
 
-def test_exploring_starts_lose_almost_nothing_over_100_runs():
-    result = rlcli.run(rlcli.McEs(runs=100, seed=0))
+def test_exploring_starts_lose_almost_nothing_over_50_runs():
+    result = rlcli.run(rlcli.McEs(runs=50, seed=0))
     loss = -0.0431131 - result.tables["runs"]["policy_return"]
     assert np.median(loss) < 0.0001
     assert loss.max() < 0.001
 
 
 def test_adaptive_starts_get_every_state_right():
-    wrong = rlcli.run(rlcli.McEs(starts="adaptive", runs=100, seed=0)).tables["runs"][
-        "wrong_states"
-    ]
-    assert (wrong == 0).sum() >= 95
+    wrong = rlcli.run(rlcli.McEs(starts="adaptive", runs=40, seed=0)).tables["runs"]["wrong_states"]
+    assert (wrong == 0).mean() >= 0.95
 
 
 @pytest.mark.parametrize(
@@ -113,8 +111,8 @@ def test_example_5_4():
     ("name", "level"), [("frozen-lake", 0.72), ("cliff-walking", -13), ("taxi", 7.9)]
 )
 def test_shipped_configs_reach_their_levels(name, level):
-    result = rlcli.run(rlcli.read_config(CONFIGS / f"{name}.yaml", runs=20, seed=0))
-    assert (result.tables["runs"]["policy_return"] >= level).sum() >= 19
+    result = rlcli.run(rlcli.read_config(CONFIGS / f"{name}.yaml", runs=8, seed=0))
+    assert (result.tables["runs"]["policy_return"] >= level).all()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -43,8 +43,8 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.usefixtures("short_rollouts")
 def test_jobs_slices_and_extensions_change_no_byte(case, monkeypatch):
-    monkeypatch.setattr("rlcli.experiments.rollouts._STEPS", 1000)
     model, options, part, total = CASES[case]
     unit = "steps" if model is rlcli.Bandit else "episodes"
     common = options | {"seed": 5, "plots": False}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import float64, int64, uint32, uint64
 
 from rlcli.arrays import Array, Record
 from rlcli.engine.driver import RUNNING, TERMINATED, TRUNCATED, UNSTARTED
@@ -120,7 +120,7 @@ class SteppedEnvironment(HiddenEnvironment):
 
 
 STATE, ACTION, FOLLOWING, REWARD = range(4)
-"""The places in a simulator's `exchange`."""
+"""The places in a simulator's `exchange`, of integers. The reward is there as its bits."""
 NO_STATE = -1
 """A step from here draws a start."""
 
@@ -137,7 +137,7 @@ class SimulatedStep(CompiledObject):
         if not call_address(self.function, self.address):
             self.exchange[ACTION] = ~action  # Python finds the step at fault by this mark.
             raise RuntimeError("the environment failed")
-        return int(self.exchange[FOLLOWING]), self.exchange[REWARD]
+        return int(self.exchange[FOLLOWING]), float(int64(self.exchange[REWARD]).view(float64))
 
 
 class SimulatedEnvironment(HiddenEnvironment):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numpy import float64, int64, uint64
 
 from rlcli.arrays import Array
 from rlcli.engine.compiling import c_function
@@ -45,9 +46,10 @@ def _compile(simulator: Simulator, rules: Rules, rows: Array, slots: Array) -> A
     step, build, acting = compile_(rules.step), state_builder(rules.states), len(rules.menus)
     actions = tuple(dict.fromkeys(action for menu in rules.menus for action in menu))
     places = {action: place for place, action in enumerate(actions)}
-    offered = np.zeros((acting, max(map(len, rules.menus))), np.int32)
+    offered = np.zeros((acting, max(map(len, rules.menus))), np.uint32)
     for row, menu in zip(offered, rules.menus, strict=True):
         row[: len(menu)] = [places[action] for action in menu]
+    has_one_menu = all(tuple(menu) == actions for menu in rules.menus)
 
     if simulator.starts or rules.start is None:
         starts, marks = np.array(simulator.starts), np.array([*simulator.marks, np.inf])
@@ -75,13 +77,16 @@ def _compile(simulator: Simulator, rules: Rules, rows: Array, slots: Array) -> A
     numbered = compile_(number_or_end)
 
     def play(exchange: Any) -> bool:
-        state = int(exchange[STATE])
-        if state == NO_STATE:
+        if exchange[STATE] == NO_STATE:
             exchange[FOLLOWING] = first()
             return bool(0 <= exchange[FOLLOWING] < acting)
-        following, reward = step(build(rows[state]), actions[offered[state, int(exchange[ACTION])]])
-        exchange[FOLLOWING], exchange[REWARD] = numbered(following), reward
-        return bool(exchange[FOLLOWING] != UNLISTED and abs(exchange[REWARD]) <= MAGNITUDE)
+        state, slot = uint64(exchange[STATE]), uint64(exchange[ACTION])
+        following, paid = step(
+            build(rows[state]), actions[slot if has_one_menu else offered[state, slot]]
+        )
+        number, reward = numbered(following), float64(paid + 0.0)
+        exchange[FOLLOWING], exchange[REWARD] = number, reward.view(int64)
+        return bool(number != UNLISTED and abs(reward) <= MAGNITUDE)
 
     played = compile_(play)
 
@@ -91,7 +96,7 @@ def _compile(simulator: Simulator, rules: Rules, rows: Array, slots: Array) -> A
         except Exception:
             return False
 
-    signature = types.int64(types.CPointer(types.float64))
+    signature = types.int64(types.CPointer(types.int64))
     return c_function(respond, signature, f"step_{digest.digest}")
 
 
@@ -120,7 +125,7 @@ class Simulation:
     """One copy of a simulator, which draws from `twisters`. `memory` is a copy to go on from."""
 
     def __init__(self, simulator: Simulator, twisters: Array, memory: Frozen | None = None) -> None:
-        self.simulator, self.twisters, self.exchange = simulator, twisters, np.zeros(4)
+        self.simulator, self.twisters, self.exchange = simulator, twisters, np.zeros(4, np.int64)
         self.callback: Callback | None = None
         if is_compiled(simulator):
             self._function = compiled(simulator).function
@@ -128,13 +133,14 @@ class Simulation:
             return
         self.rules = simulator.rules(memory)
         steps = PythonSteps(simulator, self.rules)
-        exchange: Any = self.exchange.data  # Far quicker to index than the array.
+        exchange: Any = self.exchange.data  # These are far quicker to index than arrays.
+        as_floats: Any = self.exchange.view(float).data
 
         def respond(_: int) -> None:
-            if (state := int(exchange[STATE])) == NO_STATE:
+            if (state := exchange[STATE]) == NO_STATE:
                 exchange[FOLLOWING] = steps.start()
             else:
-                exchange[FOLLOWING], exchange[REWARD] = steps.step(state, int(exchange[ACTION]))
+                exchange[FOLLOWING], as_floats[REWARD] = steps.step(state, exchange[ACTION])
 
         self.callback = Callback(respond)
         self.simulated = self._calling(self.callback.address)

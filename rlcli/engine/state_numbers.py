@@ -79,7 +79,7 @@ def _slot_of(wanted: Any, rows: Array, slots: Array) -> uint64:
     bits = uint64(0)
     for part in wanted:
         bits = scrambled(bits + float64(part + 0.0).view(uint64))  # Adding 0 turns -0 into 0.
-    slot = below(scrambled(bits), len(slots))
+    slot = below(bits, len(slots))
     while slots[slot] != UNLISTED:
         row, same = rows[uint64(slots[slot])], len(wanted) == rows.shape[1]
         for place in range(min(len(wanted), len(row))):
@@ -112,6 +112,6 @@ def state_tables(states: Sequence[Hashable]) -> tuple[Array, Array] | None:
         kind in (int, float, bool) or issubclass(kind, np.integer | np.floating) for kind in kinds
     ):
         return None
-    rows, slots = np.array(listed, float), np.full(4 * len(listed), UNLISTED, np.int32)
+    rows, slots = np.array(listed, float), np.full(8 * len(listed), UNLISTED, np.int32)
     _fill(rows, slots)
     return (rows, slots) if (np.abs(rows) < 2**53).all() else None

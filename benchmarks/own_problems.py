@@ -14,7 +14,9 @@ import numpy as np
 import rlcli
 from measure import CONFIGS, HERE, against, bare_loop, cli, rate, side_by_side, table
 from rlcli.engine.simulation import Simulation
+from rlcli.engine.user_functions import checked_compiler
 from rlcli.envs.registry import load_environment
+from rlcli.envs.simulator import PythonSteps
 from rlcli.user_code.global_random import new_twisters
 
 EASY_21 = CONFIGS / "mdp" / "easy21_step.py"
@@ -36,32 +38,51 @@ def _cpu_rate(work: Callable[[], int]) -> float:
 
 @numba.njit
 def _take_compiled(simulated: Any, pairs: Any) -> int:
-    for state, action in pairs:
-        simulated.take(state, action)
+    for row in range(len(pairs)):
+        simulated.take(pairs[row, 0], pairs[row, 1])
     return len(pairs)
 
 
-def _step_alone() -> list[float]:
-    """From random states and actions: through all our checks, and as a bare Python call."""
+def _step_alone() -> Iterator[list[str]]:
+    """From random states and actions, with no learner. Both sides of a row do the same work."""
     simulator = load_environment(str(EASY_21), {}).simulator
     assert simulator is not None
-    simulation = Simulation(simulator, new_twisters(np.random.SeedSequence()))
-    step, _, states, menus = simulator.rules()
-    pairs = np.random.default_rng().integers((len(states), 2), size=(3_000_000, 2))
-    named = [(states[state], menus[state][action]) for state, action in pairs[:200_000].tolist()]
+    rules = simulator.rules()
+    pairs = np.random.default_rng().integers((len(rules.states), 2), size=(3_000_000, 2))
+    few, actions = pairs[:200_000].tolist(), tuple(rules.menus[0])
+    named = [(rules.states[state], actions[action]) for state, action in few]
+    compiled_step, sums = checked_compiler("easy21", "python")(rules.step), np.array(rules.states)
 
-    def in_python() -> int:
-        for state, action in named:
+    @numba.njit
+    def call_compiled(pairs: Any) -> tuple[int, int]:
+        used = 0  # The results are used, so that none of their work can be left out.
+        for row in range(len(pairs)):
+            state = sums[pairs[row, 0], 0], sums[pairs[row, 0], 1]
+            following, reward = compiled_step(state, actions[pairs[row, 1]])
+            used += reward + (following is None)
+        return len(pairs), used
+
+    def in_python(step: Any, given: Any) -> int:
+        for state, action in given:
             step(state, action)
-        return len(named)
+        return len(given)
 
-    _take_compiled(simulation.simulated, pairs[:1])
-    compiled = partial(_take_compiled, simulation.simulated, pairs)
-    return side_by_side(partial(_cpu_rate, compiled), partial(_cpu_rate, in_python))
+    simulated = Simulation(simulator, new_twisters(np.random.SeedSequence())).simulated
+    rows = {
+        "`step` alone": (lambda: call_compiled(pairs)[0], partial(in_python, rules.step, named)),
+        "`step`, with the checks and numbering of states": (
+            partial(_take_compiled, simulated, pairs),
+            partial(in_python, PythonSteps(simulator, rules).step, few),
+        ),
+    }
+    for name, (compiled, plain) in rows.items():
+        compiled()
+        rates = side_by_side(partial(_cpu_rate, compiled), partial(_cpu_rate, plain))
+        yield [name, *against(*rates, 20)]
 
 
 def _compiled_step() -> Iterator[list[str]]:
-    yield ["Easy21's step alone", *against(*_step_alone(), 20)]
+    yield from _step_alone()
     source = EASY_21.read_text("utf-8")
     Path("refused.py").write_text(source.replace("def draw():", "def draw():\n    assert vars"))
     for model in (rlcli.McEs, rlcli.McPredict):

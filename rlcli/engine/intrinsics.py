@@ -41,12 +41,15 @@ def _expect(typing_context: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), generate
 
 
-def _optimise_for_size(typing_context: Any) -> Any:
+def _marking_its_caller(attribute: str) -> Callable[[], None]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.function.attributes.add("optsize")
+        builder.function.attributes.add(attribute)
         return context.get_dummy_value()
 
-    return types.none(), generate
+    def mark(typing_context: Any) -> Any:
+        return types.none(), generate
+
+    return cast(Callable[[], None], intrinsic(mark))
 
 
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
@@ -103,8 +106,11 @@ It costs less than half of what a ctypes callback does.
 rarely = cast(Callable[[Any], bool], intrinsic(_expect))
 """The condition itself, with a hint to keep it a branch and its consequences out of the way."""
 
-loops_are_short = cast(Callable[[], None], intrinsic(_optimise_for_size))
+loops_are_short = _marking_its_caller("optsize")
 """Keep this function's loops rolled. To unroll one of a few turns costs more than the turns."""
+
+never_inlined = _marking_its_caller("noinline")
+"""Keep this function out of its callers, which seldom need it."""
 
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 """Begin to bring an array's element into the cache. It is not read, so it need not exist."""

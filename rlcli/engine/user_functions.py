@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -10,6 +11,7 @@ from numba.core.untyped_passes import IRProcessing
 
 from rlcli.engine.argmax import QuickArgmax
 from rlcli.engine.compiling import INLINED
+from rlcli.engine.draws import QuickDraws
 from rlcli.engine.helpers import RecursiveError, with_compiled_helpers
 from rlcli.engine.stopping import StoppableCompiler
 from rlcli.user_code.blame import is_the_users, place
@@ -20,6 +22,7 @@ class _UsersCompiler(StoppableCompiler):
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
         pipeline.add_pass_after(QuickArgmax, IRProcessing)
+        pipeline.add_pass_after(QuickDraws, IRProcessing)
         pipeline.finalize()
         return [pipeline]
 
@@ -49,10 +52,16 @@ def first_line(function: Callable[..., Any]) -> str:
     return place(function.__code__.co_filename, function.__code__.co_firstlineno)
 
 
+def _in_full(filename: str) -> str:
+    """Numba gives paths from the working folder, by which our own files look like the user's."""
+    return filename if filename.startswith("<") else str(Path(filename).resolve())
+
+
 def line_that_stopped(error: Exception, function: Callable[..., Any]) -> str:
     """Numba's report is the only place that names the innermost line, and it names that first."""
     if isinstance(error, RecursiveError):
         return first_line(error.function)
     named = re.findall(r'File "(.+?)", line (\d+)|at (.+?) \((\d+)\)', str(error))
     lines = [(file or other_file, int(line or other)) for file, line, other_file, other in named]
-    return next((place(*each) for each in lines if is_the_users(each[0])), first_line(function))
+    theirs = (each for each in lines if is_the_users(_in_full(each[0])))
+    return next((place(*each) for each in theirs), first_line(function))

@@ -3,12 +3,14 @@
 NumPy takes as long to seed one stream as a kernel takes to play a few thousand episodes.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy import uint32, uint64
 
 from rlcli.arrays import Array
 from rlcli.engine.compiling import inlined, kernel
-from rlcli.engine.streams import STREAM, Purpose, next_bits
+from rlcli.engine.streams import STREAM, Purpose, new_stream, next_bits, seed_sequence
 
 # SeedSequence has one hash for taking words into its pool, and one for giving them out.
 _IN_START, _IN_FACTOR = 0x43B0D7E5, 0x931E8875
@@ -53,11 +55,13 @@ def _seed(shared: Array, key: uint32, runs: Array, blocks: Array, pool: Array, o
                 next_bits(stream)
 
 
-def new_streams(seed: int, purpose: Purpose, runs: Array, blocks: Array) -> Array:
+def new_streams(seed: int, purpose: Purpose, runs: Sequence[int], blocks: Sequence[int]) -> Array:
     """(runs, blocks) of STREAM."""
+    if len(runs) * len(blocks) == 1:  # Loading the kernel would take longer.
+        return new_stream(seed_sequence(seed, purpose, runs[0], blocks[0]))[None]
     shared = np.random.SeedSequence(seed, spawn_key=(int(purpose),)).pool
     words_so_far = max(_POOL, -(-seed.bit_length() // 32)) + 1
     key = uint32(_IN_START * pow(_IN_FACTOR, _POOL * words_so_far, 2**32) % 2**32)
     streams = np.zeros((len(runs), len(blocks)), STREAM)
-    _seed(shared, key, runs, blocks, shared.copy(), streams)
+    _seed(shared, key, np.array(runs), np.array(blocks), shared.copy(), streams)
     return streams

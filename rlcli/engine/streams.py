@@ -24,8 +24,10 @@ class Purpose(IntEnum):
     GLOBAL_RANDOM = 6
 
 
-def seed_sequence(seed: int, purpose: Purpose, run: int, block: int = 0) -> np.random.SeedSequence:
-    return np.random.SeedSequence(seed, spawn_key=(int(purpose), run, block))
+def seed_sequence(
+    seed: int, purpose: Purpose, run: int, block: int = 0, *child: int
+) -> np.random.SeedSequence:
+    return np.random.SeedSequence(seed, spawn_key=(int(purpose), run, block, *child))
 
 
 def environment_seed(seed: int, purpose: Purpose, run: int, block: int = 0) -> int:

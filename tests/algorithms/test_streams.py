@@ -49,7 +49,7 @@ def test_gamma_variates(shape):
 @pytest.mark.parametrize("seed", [0, 2**48 - 1, 2**130])
 def test_streams_seeded_in_a_kernel_are_numpys(seed):
     runs, blocks = [0, 7, 99_999], [0, 5, 2**32 - 1, 2**32, 10**15]
-    found = new_streams(seed, Purpose.ENVIRONMENT, np.array(runs), np.array(blocks))
+    found = new_streams(seed, Purpose.ENVIRONMENT, runs, blocks)
     for row, run in zip(found, runs, strict=True):
         expected = [new_stream(seed_sequence(seed, Purpose.ENVIRONMENT, run, b)) for b in blocks]
         assert row.tobytes() == b"".join(each.tobytes() for each in expected)

@@ -18,7 +18,8 @@ from rlcli.engine.exploring_starts import WITH_STARTS
 from rlcli.engine.large_tables import LARGE_BYTES, MOST_DEBTS, LargeTableEnvironment
 from rlcli.engine.objects import by_reference
 from rlcli.engine.sampler import UPCOMING, World, draw_ahead
-from rlcli.engine.streams import STREAM, Purpose, new_stream, seed_sequence
+from rlcli.engine.seeding import new_streams
+from rlcli.engine.streams import STREAM, Purpose, seed_sequence
 from rlcli.engine.tally import COUNTED, ENTRY, SAMPLED
 from rlcli.engine.trajectory import TAKEN, Trajectory
 from rlcli.envs.met_states import Menu, MetStates, within_menu
@@ -95,13 +96,14 @@ class Kit:
         """All that is random in new runs, whose arrays each have a first axis for them."""
         setup, choices = self.setup, self.choices[:-1]
         tables = {name: each["greedy"] for name, each in stacked.items() if each.dtype == STATE}
+        # NumPy draws the same either way, and far sooner if there is one bound for all.
+        bounds = choices[0] if (choices == choices[0]).all() else choices
+        stacked["streams"][:] = new_streams(setup.seed, Purpose.LEARNING, runs, [0])
         for row, run in enumerate(runs):
-            sequence = seed_sequence(setup.seed, Purpose.LEARNING, run)
-            stacked["streams"][row] = new_stream(sequence)
-            draws = np.random.default_rng(sequence.spawn(1)[0])
+            draws = np.random.default_rng(seed_sequence(setup.seed, Purpose.LEARNING, run, 0, 0))
             for name in stacked:
                 if name in tables:
-                    tables[name][row, :-1] = draws.integers(choices)
+                    tables[name][row, :-1] = draws.integers(bounds, size=len(choices))
                 elif name == "next_start" and setup.starts is not None:
                     stacked[name][row] = setup.starts[draws.permutation(len(setup.starts))[0]]
         if setup.sampler is not None:

@@ -132,7 +132,7 @@ class TableBlocks:
         Each backup draws from the same streams. So many `states` are estimated after each block.
         """
         estimators, (firsts, sizes) = self.estimators, spans.T.copy()
-        streams = new_streams(seed, Purpose.LEARNING, np.array(runs), firsts)
+        streams = new_streams(seed, Purpose.LEARNING, runs, firsts.tolist())
         shape = len(estimators.rules), *streams.shape
         found = Estimates(np.empty((*shape, states)), np.zeros(shape, ENTRY))
         played = np.zeros((len(runs), 2), np.int64)

@@ -1,10 +1,14 @@
 """The `rlcli` command. Nothing slow is imported until Ctrl-C can be answered."""
 
+import gc
+
 from rlcli.cli.stopping import stop_at_once
 
 
 def main() -> None:
     stop_at_once()
+    # Imports make many objects and little garbage, so collections are made rare.
+    gc.set_threshold(200_000)
 
     from rlcli.cli import app
 

@@ -1,6 +1,5 @@
 """The commands."""
 
-import gc
 import os
 import re
 import sys
@@ -240,8 +239,6 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Pydantic would search every installed package for plug-ins, and we have no use for any.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # Imports make many objects and little garbage, so collections are made rare.
-    gc.set_threshold(200_000)
     outlive_readers()
     # Typer would build every command's flags, where only those of the one that is named are read.
     if named := [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]:

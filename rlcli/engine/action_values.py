@@ -7,7 +7,7 @@ from numpy import uint32
 
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined
-from rlcli.engine.intrinsics import pick
+from rlcli.engine.intrinsics import pick, rarely
 from rlcli.engine.streams import below, next_bits
 
 STATE = np.dtype(
@@ -94,7 +94,7 @@ def improve(q: ActionValues, state: Record, pair: int, stream: Record) -> None:
     """
     greedy = state.first + state.greedy
     state.rival = max(state.rival, q.pairs[pair].value + _UNLESS_GREEDY[int(pair == greedy)])
-    if q.pairs[greedy].value <= state.rival:
+    if rarely(q.pairs[greedy].value <= state.rival):
         ranking, first = UNRANKED, state.first
         for action in range(state.choices):
             ranking = rank(q, ranking, action, q.pairs[first + action].value)

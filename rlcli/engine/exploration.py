@@ -17,6 +17,7 @@ from rlcli.engine.intrinsics import exp_of_negative, pick
 from rlcli.engine.streams import below, next_bits, uniform
 
 Choice: TypeAlias = tuple[uint32, float]
+_AS_FLOAT = np.array([0.0, 1.0])  # a look-up, since a product with a bool becomes a branch
 
 
 class Schedule(NamedTuple):
@@ -44,7 +45,9 @@ def epsilon_greedy(q: ActionValues, state: Record, epsilon: float, stream: Recor
     explores = np.int64(uint32(bits)) < np.int64(epsilon * 2.0**32)
     any_action = uint32(below(bits, state.choices))
     action = pick(explores, any_action, state.greedy)
-    return action, epsilon / state.choices + (1.0 - epsilon) * (action == state.greedy)
+    return action, epsilon / state.choices + (1.0 - epsilon) * _AS_FLOAT[
+        int(action == state.greedy)
+    ]
 
 
 @regrouped

@@ -8,6 +8,7 @@ from rlcli.engine.action_values import ActionValues
 from rlcli.engine.compiling import inlined
 from rlcli.engine.environments import Environment, SimulatedEnvironment, TableEnvironment
 from rlcli.engine.intrinsics import pick
+from rlcli.engine.lanes import copy_lanes
 from rlcli.engine.large_tables import LargeTableEnvironment
 from rlcli.engine.streams import below, next_bits
 from rlcli.engine.tally import FEWEST_SAMPLES
@@ -42,8 +43,7 @@ class UniformStarts(Environment):
         cursor, upcoming = self.cursor, self.next_start
         cursor.state, cursor.row = upcoming.state, upcoming.row
         action = upcoming.action
-        drawn = self.starts[self._draw_start()]
-        upcoming.state, upcoming.row, upcoming.action = drawn.state, drawn.row, drawn.action
+        copy_lanes(upcoming, self.starts[self._draw_start()])
         return int64(cursor.state), int64(action)  # type: ignore[return-value]
 
 

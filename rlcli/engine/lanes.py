@@ -1,4 +1,4 @@
-"""Working on several of a record's floats at once, which Numba has no words for."""
+"""Working on several of a record's fields at once, which Numba has no words for."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -21,11 +21,12 @@ def _as_vector(builder: Any, kind: Any, record: Any) -> Any:
 
 def _copy(typing_context: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        into, given = (_as_vector(builder, target, each) for each in arguments)
+        tail = cgutils.pointer_add(builder, arguments[1], source.size - target.size)
+        into, given = (_as_vector(builder, target, each) for each in (arguments[0], tail))
         builder.store(builder.load(given, align=8), into, align=8)
         return context.get_dummy_value()
 
-    return types.none(target, target), generate
+    return types.none(target, source), generate
 
 
 def _add_product(typing_context: Any, total: Any, factor: Any, other: Any) -> Any:
@@ -65,7 +66,7 @@ add_to_two = cast(
 """Add to the named field of any record, and to the one after it."""
 
 copy_lanes = cast(Callable[[Record, Record], None], intrinsic(_copy))
-"""The first record becomes the second."""
+"""The first record becomes the second, or the end of the second if that is longer."""
 
 add_product = cast(Callable[[Record, Record | float, Record], None], intrinsic(_add_product))
 """Add the product of the last two to the first, lane by lane. A float stands in every lane."""

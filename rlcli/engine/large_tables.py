@@ -15,6 +15,7 @@ from rlcli.arrays import Array
 from rlcli.engine.environments import TableEnvironment
 from rlcli.engine.episodes import FIRST
 from rlcli.engine.intrinsics import prefetch, rarely
+from rlcli.engine.lanes import copy_lanes
 from rlcli.engine.sampler import DONE, drawn_by, prefetch_row
 from rlcli.engine.streams import next_bits
 
@@ -42,8 +43,7 @@ class LargeTableEnvironment(TableEnvironment):
     def _pay(self, row: uint32) -> None:
         slot = self.world.upcoming[row]
         if slot.row == _OWED:
-            fresh = drawn_by(self.world.sampler, row, float64(slot.reward).view(uint64))
-            slot.row, slot.state, slot.reward = fresh.row, fresh.state, fresh.reward
+            copy_lanes(slot, drawn_by(self.world.sampler, row, float64(slot.reward).view(uint64)))
 
     def _pay_all(self) -> None:
         upcoming, width = self.world.upcoming, uint32(self.cursor.width)

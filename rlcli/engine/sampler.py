@@ -11,6 +11,7 @@ from numpy import uint32, uint64
 from rlcli.arrays import Array, Record
 from rlcli.engine.compiling import inlined, kernel
 from rlcli.engine.intrinsics import prefetch, scratch_like
+from rlcli.engine.lanes import copy_lanes
 from rlcli.engine.streams import below, copy_stream, next_bits
 from rlcli.envs.table import END, Table
 
@@ -21,7 +22,8 @@ _SHORT_ROW = 4
 _ROW = np.dtype([("first", "u4"), ("size", "u4")], align=True)
 _ALIAS = [("threshold", "u4"), ("alias", "u4")]
 # `row` is where the next draw is made. `state` is an observation: hidden states stay hidden.
-_OUTCOME = np.dtype([*_ALIAS, ("row", "u4"), ("state", "u4"), ("reward", "f8")], align=True)
+UPCOMING = np.dtype([("row", "u4"), ("state", "u4"), ("reward", "f8")], align=True)
+_OUTCOME = np.dtype([*_ALIAS, *UPCOMING.descr], align=True)
 _MOVE = np.dtype([*_ALIAS, ("row", "u4"), ("pair", "u4"), ("reward", "f8")], align=True)
 
 
@@ -137,16 +139,12 @@ class World(NamedTuple):
     upcoming: Array  # UPCOMING per row
 
 
-UPCOMING = np.dtype([("row", "u4"), ("state", "u4"), ("reward", "f8")], align=True)
-
-
 @inlined
 def take(world: World, row: int | uint32, stream: Record) -> tuple[uint32, uint32, float]:
     """Use `row` once: the next row (or DONE), the observation and the reward."""
     slot = world.upcoming[uint32(row)]
     outcome = slot.row, slot.state, slot.reward
-    fresh = drawn_by(world.sampler, row, next_bits(stream))
-    slot.row, slot.state, slot.reward = fresh.row, fresh.state, fresh.reward
+    copy_lanes(slot, drawn_by(world.sampler, row, next_bits(stream)))
     return outcome
 
 
@@ -205,14 +203,15 @@ def play_side_by_side(
             break
         if is_large:
             _prefetch_moves(sampler, playing[:live], stream)
-        still_live = uint64(0)
         for index in range(live):
-            episode = playing[index].episode
             move = drawn_by(sampler, playing[index].row, next_bits(stream))
             step = steps[written + index]
-            row = move.row
-            step.pair, step.reward = move.pair, move.reward
-            step.episode = episode
+            step.pair, step.reward, step.episode = move.pair, move.reward, playing[index].episode
+            playing[index].row = move.row
+        # A loop of its own: these stores, whose places wait on a draw, would hold up later draws.
+        still_live = uint64(0)
+        for index in range(live):
+            row, episode = playing[index].row, playing[index].episode
             playing[still_live].row, playing[still_live].episode = row, episode
             still_live += uint64(row != DONE)
         written, live = written + live, still_live

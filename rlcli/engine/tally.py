@@ -36,8 +36,7 @@ FEWEST_SAMPLES = 30
 def add_sample(entry: Record, sample: float) -> None:
     """Add an episode's only return, unweighted. The sums that this skips follow from the rest."""
     entry.visits += 1.0
-    entry.total += sample
-    entry.squares += sample * sample
+    add_to_two(entry, "total", sample, sample * sample)
 
 
 @inlined

@@ -40,12 +40,6 @@ def itself(seen: Hashable) -> Hashable:
     return seen
 
 
-def _recalling(
-    known: dict[Hashable, int], key_of: Callable[[Any], Hashable]
-) -> Callable[[Any], int]:
-    return known.__getitem__ if key_of is itself else lambda seen: known[key_of(seen)]
-
-
 def as_reward(paid: Any) -> float:
     """Raises unless `paid` is one real number, small enough to be averaged."""
     if isinstance(paid, (np.ndarray, np.generic)):
@@ -79,7 +73,9 @@ class Stepper:
             live = make(max_steps)
         self.env, self._number_of, self._first_action, self._key_of, self._seeds = live
         self._known: dict[Hashable, int] = {}
-        self._recall = _recalling(self._known, self._key_of) if self._key_of else self._number_of
+        # `recall(key(seen))` finds an observation's number. A key that changes nothing is left out.
+        recall = self._known.__getitem__ if self._key_of else self._number_of
+        self._look_up = recall, None if self._key_of is itself else self._key_of
         self.max_steps, self._length = max_steps, 0
         self._met = met
         self._menu: Menu = ()
@@ -105,8 +101,9 @@ class Stepper:
             seen, info = self.env.reset(seed=seed)
         except FAILURES as error:
             raise self._failure("reset", error) from error
+        recall, key = self._look_up
         try:
-            number: int = self._recall(seen)
+            number: int = recall(seen if key is None else key(seen))
         except Exception:
             number = self._number("reset", seen)
         if self._met is not None and (number := self._meet("reset", self._met, number, info)) < 0:
@@ -129,21 +126,23 @@ class Stepper:
             raise self._failure("step", error) from error
         try:
             # The usual types are spared a call, since this runs at every step.
-            is_usual = type(paid) is float or type(paid) is int
-            reward = paid + 0.0 if is_usual and _LEAST <= paid <= MAGNITUDE else as_reward(paid)
+            reward = float(paid) if type(paid) is int else paid
+            if type(reward) is not float or not _LEAST <= reward <= MAGNITUDE:
+                reward = as_reward(paid)
         except Exception:
             fault = f"paid {reprlib.repr(paid)}, but a reward is one number within ±{MAGNITUDE:g}"
             raise self._fault("step", fault, "reward") from None
-        if terminated is not False or truncated is not False:
+        if truncated is not False or (terminated is not False and terminated is not True):
             terminated, truncated = self._flags(terminated, truncated)
-            if terminated:
-                self._forget_if_long()
-                return 0, reward, True, False
+        if terminated:
+            self._forget_if_long()
+            return 0, reward, True, False
         if truncated or self._length >= self.max_steps:
             truncated = True
             self._forget_if_long()
+        recall, key = self._look_up
         try:
-            number: int = self._recall(seen)
+            number: int = recall(seen if key is None else key(seen))
         except Exception:
             number = self._number("step", seen)
         if met is not None and (number := self._meet("step", met, number, info)) < 0:

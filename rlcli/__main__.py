@@ -3,8 +3,10 @@
 import gc
 
 from rlcli.cli.stopping import stop_at_once
+from rlcli.stack import with_room_for_calls
 
 
+@with_room_for_calls
 def main() -> None:
     stop_at_once()
     # Imports make many objects and little garbage, so collections are made rare.

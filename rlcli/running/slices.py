@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rlcli.arrays import State
 from rlcli.experiments.experiment import Budget, Experiment
+from rlcli.stack import with_room_for_calls
 
 # Threads that step in Python would only fight over the interpreter, and Dask may give us several.
 _ONE_AT_A_TIME = threading.Lock()
@@ -26,6 +27,7 @@ class Slice(NamedTuple):
     learning: float  # seconds of sampling and updates
 
 
+@with_room_for_calls
 def work_on(experiment: Experiment, order: Order) -> Slice:
     jobs, state, budget = order
     with _ONE_AT_A_TIME if experiment.steps_in_python else nullcontext():

@@ -1,4 +1,4 @@
-"""Users' own problems: a compiled `step`, a Gymnasium class, and a table from `outcomes`."""
+"""Users' own problems: a compiled `step`, and Gymnasium classes."""
 
 import runpy
 import time
@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 import rlcli
-from measure import CONFIGS, HERE, against, bare_loop, cli, rate, side_by_side, table
+from measure import CONFIGS, HERE, against, bare_loop, rate, side_by_side, table
 from rlcli.engine.simulation import Simulation
 from rlcli.engine.user_functions import checked_compiler
 from rlcli.envs.registry import load_environment
@@ -110,9 +110,6 @@ def _gymnasium() -> Iterator[list[str]]:
 
 
 def own_problems() -> None:
-    """A `step` function compiled and not, Gymnasium classes, and Jack's car rental."""
+    """A `step` function compiled and not, and Gymnasium classes."""
     table(["Steps a second, against plain Python", *HEADERS], _compiled_step())
     table(["Steps a second, against a bare loop", *HEADERS], _gymnasium())
-    jack = partial(cli, "solve", "--env", CONFIGS / "mdp" / "car_rental.py", "--no-plots")
-    taken = min(jack()[0] for _ in range(3))
-    table(["Whole command", "Seconds", "Target"], [["Jack's car rental", f"{taken:.1f}", 5]])

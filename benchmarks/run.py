@@ -1,6 +1,6 @@
 """Time rlcli beside its peers, in one run, and print Markdown tables.
 
-python benchmarks/run.py              everything, in about half an hour
+python benchmarks/run.py              everything, in over half an hour
 python benchmarks/run.py c_baseline   the sections named
 """
 

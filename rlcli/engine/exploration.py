@@ -45,9 +45,8 @@ def epsilon_greedy(q: ActionValues, state: Record, epsilon: float, stream: Recor
     explores = np.int64(uint32(bits)) < np.int64(epsilon * 2.0**32)
     any_action = uint32(below(bits, state.choices))
     action = pick(explores, any_action, state.greedy)
-    return action, epsilon / state.choices + (1.0 - epsilon) * _AS_FLOAT[
-        int(action == state.greedy)
-    ]
+    is_greedy = _AS_FLOAT[int(action == state.greedy)]
+    return action, epsilon / state.choices + (1.0 - epsilon) * is_greedy
 
 
 @regrouped

@@ -82,6 +82,16 @@ def test_missing_weight_widens_the_interval_and_the_summary_says_what_would_help
     assert not rlcli.run(rlcli.OffPolicy(target_policy="stick:20", seed=0)).summary["notes"]
 
 
+def test_a_grade_with_no_curve_allows_for_the_bad_runs_that_a_few_may_miss():
+    def summary(runs, seed):
+        given = {"env": "Gridworld", "episodes": 2000, "gamma": 0.99}
+        return rlcli.run(rlcli.McEs(runs=runs, seed=seed, **given)).summary
+
+    truth = summary(1000, 0)["discounted_return"]
+    ends = [summary(4, seed)["discounted_return_interval"] for seed in range(1, 61)]
+    assert_covers([low <= truth <= high for low, high in filter(None, ends)])
+
+
 def test_several_runs_pool_their_weights_and_not_their_ratios():
     settings = rlcli.OffPolicy(episodes=50, runs=5, seed=0, **LAKE)
     pooled = rlcli.run(settings, save_episodes="log.csv").summary["start_value"]

@@ -62,7 +62,9 @@ class Controlling(Experiment):
             self.grader = value_grading.ValueGrader(problem, self.setup)
         else:
             is_linear = given.curve_every is not None
-            self.grader = ControlGrader(problem, self.setup, resolved.reference(), is_linear)
+            self.grader = ControlGrader(
+                problem, self.setup, resolved.reference(), is_linear, given.runs
+            )
         per_decade, grader = grid.points_per_decade(outcomes), self.grader
         points, graded = curve_points(self.episodes, per_decade, given.curve_every)
         graded = (graded | grader.grades_each_point) & problem.has_table

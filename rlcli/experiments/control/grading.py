@@ -20,6 +20,7 @@ from rlcli.grading.metrics.registry import measured
 from rlcli.grading.problem import Problem
 from rlcli.grading.reference import TIE, Reference
 
+_FEW_RUNS = 50
 _MOST_WRONG_PAIRS = 10_000  # They are added up at every point.
 _AT_THE_END = [("soft_policy_return", "f8"), ("policy_return_interval", "f8", 2)]
 
@@ -28,12 +29,19 @@ class ControlGrader:
     grades_each_point = False
 
     def __init__(
-        self, problem: Problem, setup: Setup, reference: Reference | None, is_linear: bool
+        self,
+        problem: Problem,
+        setup: Setup,
+        reference: Reference | None,
+        is_linear: bool,
+        runs: int = 1,
     ) -> None:
         """A curve that `is_linear` is there to show how the learner plays, so it counts more."""
         self.problem, self.setup, self.reference = problem, setup, reference
         self.metrics = [metric for metric in measured() if metric.applies_to(problem)]
         self.on_curve = [metric.name for metric in self.metrics if metric.has_curve_on(problem)]
+        # An interval over few runs needs each grade's recent range, even if no curve shows it.
+        self.traces_all = 1 < runs <= _FEW_RUNS
         grades = [(metric.name, "f8") for metric in self.metrics]
         self.is_linear, self.counted = is_linear, ["steps"] * is_linear
         # Monte Carlo methods count the returns that they use, and not each step.
@@ -108,7 +116,7 @@ class ControlGrader:
         return {
             metric.name: metric.measure(learnt)
             for metric in self.metrics
-            if metric.measure and metric.name in self.on_curve
+            if metric.measure and (self.traces_all or metric.name in self.on_curve)
         }
 
     def with_todays_metrics(self, state: State) -> State:

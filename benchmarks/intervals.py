@@ -170,8 +170,10 @@ def coverage_elsewhere() -> None:
         for arms, agent in (("bernoulli:0.3,0.5,0.45", "thompson"), ("testbed:10", "ucb")):
             name, bandit = f"`{agent}` on `{arms}`, 8 runs", {"arms": arms, "agent": agent}
             yield _over_runs(name, 100, 8, "regret", rlcli.Bandit, steps=500, **bandit)
-        grid = {"env": "Gridworld", "episodes": 2000}
-        yield _over_runs("`mc-es` on Gridworld, 4 runs", 50, 4, "policy_return", rlcli.McEs, **grid)
+        # Discounted, since a few runs learn a policy that never ends and has no plain return.
+        grid = {"env": "Gridworld", "episodes": 2000, "gamma": 0.99}
+        name = "`mc-es` on Gridworld, 4 runs"
+        yield _over_runs(name, 50, 4, "discounted_return", rlcli.McEs, **grid)
 
     table(HEADERS, rows())
 

@@ -26,7 +26,7 @@ def _copy(typing_context: Any, target: Any, source: Any) -> Any:
         builder.store(builder.load(given, align=8), into, align=8)
         return context.get_dummy_value()
 
-    return types.none(target, source), generate
+    return (types.none(target, source), generate) if source.size >= target.size else None
 
 
 def _add_product(typing_context: Any, total: Any, factor: Any, other: Any) -> Any:

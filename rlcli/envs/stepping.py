@@ -126,9 +126,8 @@ class Stepper:
             raise self._failure("step", error) from error
         try:
             # The usual types are spared a call, since this runs at every step.
-            reward = float(paid) if type(paid) is int else paid
-            if type(reward) is not float or not _LEAST <= reward <= MAGNITUDE:
-                reward = as_reward(paid)
+            is_usual = type(paid) is float or type(paid) is int
+            reward = paid + 0.0 if is_usual and _LEAST <= paid <= MAGNITUDE else as_reward(paid)
         except Exception:
             fault = f"paid {reprlib.repr(paid)}, but a reward is one number within ±{MAGNITUDE:g}"
             raise self._fault("step", fault, "reward") from None

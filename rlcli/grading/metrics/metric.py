@@ -40,7 +40,7 @@ class Metric:
     is_count: bool = False
     log_scale: bool = False
     applies_to: Callable[[Problem], bool] = _always
-    has_curve_on: Callable[[Problem], bool] = _always  # Elsewhere it is measured only at the end.
+    has_curve_on: Callable[[Problem], bool] = _always  # Elsewhere only its last value is shown.
 
     @property
     def sign(self) -> int:
